@@ -1,0 +1,67 @@
+"""What an agent sees of the caller's environment, and which of it is secret."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from jupyter_acp.catalog.programs import path_folders, program_name
+from jupyter_acp.catalog.spec import AgentSpec
+
+_BASICS = [
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "TEMP", "TMP"),
+    *("LANG", "LANGUAGE", "LC_*", "XDG_*", "DO_NOT_TRACK"),
+    # A login opens a browser, and keeps its result in the desktop's keyring.
+    *("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "DBUS_SESSION_BUS_ADDRESS"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "NODE_USE_ENV_PROXY"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA"),
+    *("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
+    # Some interpreters do not start without their libraries' folder.
+    "LD_LIBRARY_PATH",
+    # Windows
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "OS", "PSMODULEPATH"),
+    *("USERPROFILE", "USERNAME", "USERDOMAIN", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA"),
+    *("PROGRAMDATA", "PROGRAMFILES*", "PROGRAMW6432", "PROCESSOR_*", "NUMBER_OF_PROCESSORS"),
+]
+#: With one of these an agent could run code, or answer its own requests, through Jupyter.
+_NEVER = re.compile(r"JUPYTER_ACP_HOST$|(JUPYTER|JPY).*(TOKEN|SECRET|PASSWORD|CRYPT_KEY)", re.I)
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTH|AUTHORIZATION|COOKIE|[_-]PAT)"
+    r"([_-]|$)",
+    re.I,
+)
+#: ``TOKEN_FILE`` says where a secret is. Masking it would only garble paths.
+_LOCATION_NAME = re.compile(r"[_-](FILE|PATH|DIR|SOCK|URL)$", re.I)
+_URL_PASSWORD = re.compile(r"^(?:[\w+.-]+://)?[^\s/:@]*:([^\s/]+)@")
+#: Masking a shorter value would hit ordinary words and numbers.
+_SHORTEST_SECRET = 6
+
+
+def build(
+    spec: AgentSpec, environ: Mapping[str, str], given: Mapping[str, str], python: str
+) -> dict[str, str]:
+    """The agent's whole environment. ``given`` holds the values that the user spelled out."""
+    patterns = [*_BASICS, *spec.forward_env]
+    if program_name(spec.command) == "ssh":
+        patterns.append("SSH_AUTH_SOCK")
+    # Windows ignores the case of names, and proxy variables come in both cases.
+    env = {
+        name: value
+        for name, value in environ.items()
+        if any(fnmatchcase(name.upper(), pattern.upper()) for pattern in patterns)
+    }
+    env |= {name.upper() if os.name == "nt" else name: value for name, value in given.items()}
+    env["PATH"] = os.pathsep.join(dict.fromkeys([os.path.dirname(python), *path_folders(env)]))
+    return {name: value for name, value in env.items() if not _NEVER.match(name)}
+
+
+def secrets(variables: Iterable[tuple[str, str]]) -> list[str]:
+    """The values to mask, longest first so that one that holds another is masked whole."""
+    found: set[str] = set()
+    for name, value in variables:
+        if _SECRET_NAME.search(name) and not _LOCATION_NAME.search(name):
+            found |= {value, re.sub(r"(?i)^(bearer|basic|token) +", "", value).strip()}
+        if url := _URL_PASSWORD.match(value):
+            found |= {url[1], unquote(url[1])}
+    return sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=lambda s: (-len(s), s))

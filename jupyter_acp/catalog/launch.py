@@ -1,0 +1,110 @@
+"""From an agent's description to all that the host needs to start it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from urllib.parse import parse_qsl, urlsplit
+
+from jupyter_acp.catalog import environment, programs
+from jupyter_acp.catalog.spec import AgentSpec, Json
+from jupyter_acp.errors import ConfigError, UsageError
+
+
+@dataclass
+class Launch:
+    """Plain JSON: it is made in the caller's process and sent to the host."""
+
+    #: The ``AgentSpec``, with the values of variables and headers blank. Safe to log.
+    spec: Json
+    argv: list[str]
+    #: The session's folder, which for a remote agent is on the other machine.
+    cwd: str
+    process_cwd: str
+    env: dict[str, str] = field(repr=False)
+    secrets: list[str] = field(default_factory=list, repr=False)
+    mcp_servers: list[Json] = field(default_factory=list, repr=False)
+    #: A session that opens in one of these modes is switched to ``ask_mode``.
+    unasking_modes: list[str] = field(default_factory=list)
+    ask_mode: str | None = None
+    #: Sent as ``_meta`` whenever a session is opened.
+    session_meta: Json = field(default_factory=dict)
+
+
+def prepare(
+    spec: AgentSpec,
+    *,
+    environ: Mapping[str, str],
+    cwd: str | None,
+    python: str,
+    env: Mapping[str, str] | None = None,
+    trust: bool = False,
+) -> Launch:
+    """Work out how to start an agent for a caller with that environment and interpreter."""
+    given = {**spec.env, **(env or {})}
+    for name, value in given.items():
+        if not isinstance(name, str) or not isinstance(value, str):
+            raise UsageError(f"env takes strings, but {name!r} is set to a {type(value).__name__}.")
+    folder = _session_folder(spec, cwd or spec.cwd)
+    process_cwd = os.getcwd() if spec.remote else folder
+    search = {**environ, **given}
+    argv = programs.resolve(spec, search, python, process_cwd)
+    if argv is None:
+        raise programs.not_installed(spec, search, python)
+    agent_env = environment.build(spec, environ, given, python)
+    servers = [_located(server, spec, search, python, folder) for server in spec.mcp_servers]
+    variables = [*agent_env.items(), *(pair for s in servers for pair in _server_values(s))]
+    secrets = environment.secrets(variables)
+    launch = Launch(_loggable(spec), argv, folder, process_cwd, agent_env, secrets, servers)
+    if not (trust or spec.trusted):
+        if not spec.can_ask:
+            raise UsageError(f"{spec.name} may edit files and run commands unasked. Use --trust.")
+        launch.ask_mode, launch.unasking_modes = spec.ask_mode, list(spec.unasking_modes)
+    return launch
+
+
+def _session_folder(spec: AgentSpec, cwd: str | None) -> str:
+    if spec.remote:
+        if not cwd:
+            raise UsageError(
+                f"{spec.name} runs on another machine. Name its folder there, as an absolute "
+                'path, with --cwd or with "cwd" in the agent file.'
+            )
+        return os.fspath(cwd)
+    folder = os.path.abspath(os.path.expanduser(cwd or "."))
+    if not os.path.isdir(folder):
+        problem = "is not a folder" if os.path.exists(folder) else "does not exist"
+        raise UsageError(f"The working folder {folder} {problem}.")
+    return folder
+
+
+def _located(
+    server: Json, spec: AgentSpec, environ: Mapping[str, str], python: str, cwd: str
+) -> Json:
+    """The protocol wants an absolute command. A remote agent's is on the other machine."""
+    if "command" not in server or spec.remote:
+        return server
+    program = programs.which(server["command"], environ, python, cwd)
+    if program is None:
+        raise ConfigError(
+            f"{spec.id}.mcp_servers.{server['name']}: the command {server['command']} was not "
+            "found. Install it, or correct the agent file."
+        )
+    return {**server, "command": program}
+
+
+def _server_values(server: Json) -> list[tuple[str, str]]:
+    url = server.get("url", "")
+    pairs = [(p["name"], p["value"]) for p in server.get("env", server.get("headers", []))]
+    return [*pairs, ("url", url), *parse_qsl(urlsplit(url).query)]
+
+
+def _loggable(spec: AgentSpec) -> Json:
+    data = asdict(spec)
+    data["env"] = dict.fromkeys(spec.env, "")
+    for server in data["mcp_servers"]:
+        for pair in server.get("env", server.get("headers", [])):
+            pair["value"] = ""
+        if "url" in server:
+            url = urlsplit(server["url"])
+            server["url"] = url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
+    return data
