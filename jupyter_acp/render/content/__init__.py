@@ -1,0 +1,1 @@
+"""Untrusted text, code, Markdown, terminal output and diffs as safe HTML fragments."""
