@@ -1,11 +1,12 @@
 """Terminal output as HTML or as plain text."""
 
 import re
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from .escape import escape, plain
-from .lexing import Run, clip
+from .lexing import Run
 
 # An unfinished sequence at the end is dropped too: its remainder is still on the way.
 _SEQUENCE = re.compile(
@@ -70,17 +71,22 @@ def _select(pen: _Pen, parameters: str) -> tuple[_Pen, str]:
     return pen, "".join(f' {name}="{value}"' for name, value in attributes.items() if value)
 
 
-def _overwrite(under: list[Run], over: list[Run]) -> list[Run]:
-    if not under or not over:
-        return under or over
-    start, end = (sum(len(text) for _, text in runs) for runs in (over, under))
-    return over + clip(under, start, end)
+def _overwrite(under: deque[Run], over: list[Run]) -> None:
+    """Move `over` onto the start of `under`."""
+    hidden = sum(len(text) for _, text in over) if under else 0
+    while under and hidden > 0:
+        style, text = under.popleft()
+        if len(text) > hidden:
+            under.appendleft((style, text[hidden:]))
+        hidden -= len(text)
+    under.extendleft(reversed(over))
+    over.clear()
 
 
 def _screen(text: str) -> list[Run]:
     """What a terminal would show, as runs of HTML attributes and text."""
     done: list[Run] = []
-    under: list[Run] = []  # The current line as it was at the last carriage return.
+    under: deque[Run] = deque()  # The current line as it was at the last carriage return.
     over: list[Run] = []  # What has been written on it since.
     pen, style, position = _Pen(), "", 0
     text = text.replace("\r\n", "\n") + "\x1b"  # A last match, to take the last text.
@@ -88,18 +94,19 @@ def _screen(text: str) -> list[Run]:
         written, position = text[position : match.start()], match.end()
         if "\n" in written:
             first, last = written.index("\n"), written.rindex("\n") + 1
-            done += _overwrite(under, [*over, (style, written[:first])])
-            done.append((style, written[first:last]))
-            under, over, written = [], [], written[last:]
+            _overwrite(under, [*over, (style, written[:first])])
+            done += [*under, (style, written[first:last])]
+            under, over, written = deque(), [], written[last:]
         if written:
             over.append((style, written))
         if match["sgr"] is not None:
             pen, style = _select(pen, match["sgr"])
         elif match["home"]:
-            under, over = _overwrite(under, over), []
+            _overwrite(under, over)
         elif match["erase"]:
-            under, over = [], over if match[0][2] in "0K" else []
-    return done + _overwrite(under, over)
+            under, over = deque(), over if match[0][2] in "0K" else []
+    _overwrite(under, over)
+    return [*done, *under]
 
 
 def ansi(text: str) -> str:

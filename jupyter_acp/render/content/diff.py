@@ -63,7 +63,8 @@ def _rows(lines: Sequence[Line], language: str, width: int, crlf: bool) -> Itera
         parts.append(spans(clip(runs, position, len(text))))
         note = "" if line.text.endswith("\n") else _NO_NEWLINE
         gutter = f"{line.old or '':>{width}} {line.new or '':>{width}} {line.sign} "
-        yield f"{_ROWS[line.sign]}<span>{gutter}</span><span>{''.join(parts)}{note}</span></div>"
+        html = "".join(parts) or "<br>"  # Or a copy would leave out empty lines.
+        yield f"{_ROWS[line.sign]}<span>{gutter}</span><span>{html}{note}</span></div>"
 
 
 def _highlight(texts: list[str], language: str) -> Iterator[list[Run]]:

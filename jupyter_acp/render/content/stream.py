@@ -29,8 +29,9 @@ _LONG_BLOCK = 300
 _LONG_TAIL = 8192
 _HELD_WORDS = 80
 _CONTAINERS = ("bullet_list", "ordered_list", "list_item", "blockquote")
-# A letter fixes what kind of block an unfinished line is, unless it may open code or maths.
-_DECIDED = re.compile(r"[\s>*+\d.)-]*+(?!```|\$\$|\\\[).*?[^\W\d_]")
+# A letter, or a number that is no list marker, fixes what kind of block an unfinished line is,
+# unless the line may open code or maths.
+_DECIDED = re.compile(r"(?![\s>*+\d.)-]*+(?:```|\$\$|\\\[)).*?(?:[^\W\d_]|\d[^\d.)])")
 # Chinese and Japanese have no spaces, so a few characters count as a word.
 _WORD = re.compile(r"[^ \n](?=[ \n])|[\u3041-\u3096\u4e00-\u9fff]{3}(?=[\u4e00-\u9fff])")
 
@@ -58,7 +59,7 @@ class MarkdownStream:
     def __init__(self, container_id: str) -> None:
         # Each after the first stands for the first part of the one before, in the parsed source.
         self._open = [_Container(container_id)]
-        self._touched: list[_Container] = []
+        self._touched = list(self._open)
         self._ids = (f"{container_id}.{number}" for number in itertools.count(1))
         self._source = ""
         self._unread: list[str] = []
@@ -86,12 +87,11 @@ class MarkdownStream:
         return self._flush()
 
     def close(self) -> list[Op]:
-        self._open[0].final += self._finish(0, self._parse(self._read()))
+        self._finish(0, self._parse(self._read()))
         self._source = ""
         return self._flush()
 
     def _read(self) -> str:
-        self._touched = list(self._open)
         unread, self._unread, self._unread_size = self._unread, [], 0
         return self._source + "".join(unread)
 
@@ -105,6 +105,7 @@ class MarkdownStream:
             if container.final or container.tail != container.shown_tail:
                 ops.append(("stream", container.id, container.final, container.tail))
             container.final, container.shown_tail, container.tail = "", container.tail, ""
+        self._touched = list(self._open)
         return ops
 
     def _rest(self, depth: int, block: Block) -> str:
@@ -120,22 +121,21 @@ class MarkdownStream:
             block = _parts(block)[0] if depth else block
             container.tail = self._rest(depth, block)
 
-    def _finish(self, depth: int, block: Block) -> str:
-        """The rest of a container, after closing those within it."""
-        rest = self._rest(depth, block)
+    def _finish(self, depth: int, block: Block) -> None:
+        self._open[depth].final += self._rest(depth, block)
         self._close_within(depth, block)
-        return rest
 
     def _close_within(self, depth: int, block: Block) -> None:
         if depth + 1 < len(self._open):
-            self._open[depth + 1].final += self._finish(depth + 1, _parts(block)[0])
+            self._finish(depth + 1, _parts(block)[0])
             self._open.pop()
 
     def _settle(self, block: Block, source: str) -> str:
         """Draw what is finished for good, and return the source that is still needed."""
         lines = source.split("\n")
         stubs: dict[int, str] = {}  # What stays of the lines before `keep`, by number.
-        keep = 0
+        keep = cut = 0
+        head = ""
 
         def stub(first_line: int, offset: int, mark: str) -> None:
             start = source.rfind("\n", 0, offset) + 1
@@ -146,16 +146,13 @@ class MarkdownStream:
         for depth in itertools.count():
             container, parts, first = self._open[depth], _parts(block), block.lines.start
             if container.code:
-                text = block.text[: block.text.rfind("\n") + 1]
-                container.final += container.code.feed(_undrawn(text))
-                keep = first + text.count("\n")
-                if block.kind == "fence":
-                    stubs[first] = lines[first]
-                    keep += 1
-                else:
-                    stub(first, block.offset, DRAWN_TEXT)
-            elif block.kind == "paragraph" and (cut := self._cut(block.text)):
-                container.final += prose(block, block.text[:cut], self._env)
+                fenced = block.kind == "fence"
+                complete = block.text.split("\n")[:-1][: len(lines) - 1 - first - fenced]
+                container.final += container.code.feed(_undrawn("\n".join([*complete, ""])))
+                keep = first + fenced + len(complete)
+                stub(first, block.offset, block.token.markup if fenced else DRAWN_TEXT)
+            elif cut:
+                container.final += head
                 keep = first + block.text.count("\n", 0, cut)
                 column = lines[keep].rindex(block.text[cut:].partition("\n")[0])
                 stub(first, block.offset, DRAWN_TEXT + lines[keep][column:])
@@ -171,22 +168,23 @@ class MarkdownStream:
                 self._close_within(depth, block)
                 keep = parts[-1].lines.start
             block = parts[-1]
-            if depth + 1 == len(self._open) and not self._enter(block, lines):
+            cut, head = self._cut(block)
+            if depth + 1 == len(self._open) and not self._enter(block, lines, cut):
                 break
         for label, reference in self._env["references"].maps[0].items():
             if reference["map"][0] < keep:
                 self._references[label] = reference
         return "\n".join([stubs[line] for line in sorted(stubs) if line < keep] + lines[keep:])
 
-    def _enter(self, block: Block, lines: list[str]) -> bool:
+    def _enter(self, block: Block, lines: list[str], cut: int) -> bool:
         """Send the shell of a block, if it is long and can be filled bit by bit."""
         if sum(len(lines[line]) + 1 for line in block.lines) < _LONG_BLOCK:
             return False
         if not (
             block.kind in _CONTAINERS
-            or (block.kind in CODE and "\n" in block.text)
+            or (block.kind in CODE and len(block.lines) > 1)
             or (block.kind == "table" and len(block.children) > 1)
-            or (block.kind == "paragraph" and self._cut(block.text))
+            or cut
         ):
             return False
         container = _Container(next(self._ids))
@@ -204,15 +202,14 @@ class MarkdownStream:
         self._touched.append(container)
         return True
 
-    def _cut(self, text: str) -> int:
-        """Where a long paragraph divides without dividing a span, or 0."""
-        if len(text) <= LONG_PARAGRAPH or text.startswith("|"):
-            return 0
-        ends = [word.end() for word in _WORD.finditer(text)][1:-_HELD_WORDS]
-        whole = inline(text, self._env) if ends else ""
-        for back in (1, 2, 3, 5, 8, 13, 21, 34):
-            if back <= len(ends):
-                cut = ends[-back]
-                if inline(text[:cut], self._env) + inline(text[cut:], self._env) == whole:
-                    return cut
-        return 0
+    def _cut(self, block: Block) -> tuple[int, str]:
+        """Where a long paragraph divides without dividing a span, and the HTML up to there."""
+        text = block.text
+        if block.kind == "paragraph" and len(text) > LONG_PARAGRAPH and not text.startswith("|"):
+            ends = [word.end() for word in _WORD.finditer(text)][1:-_HELD_WORDS]
+            whole = prose(block, text, self._env) if ends else ""
+            for cut in (ends[-back] for back in (1, 2, 3, 5, 8, 13, 21, 34) if back <= len(ends)):
+                head = prose(block, text[:cut], self._env)
+                if head + inline(text[cut:], self._env) == whole:
+                    return cut, head
+        return 0, ""
