@@ -16,7 +16,7 @@ _TOKEN = re.compile(
 
 @dataclass(frozen=True)
 class Member:
-    """Offsets in the text: ``start`` "key": ``value`` ... ``end``, with any comma before ``end``."""
+    """Where in the text the key starts, the value starts, and the value or its comma ends."""
 
     key: str
     start: int

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
-from jupyter_acp.catalog import environment, programs
+from jupyter_acp.catalog import asking, environment, programs
 from jupyter_acp.catalog.spec import AgentSpec, Json
 from jupyter_acp.errors import ConfigError, UsageError
 
@@ -56,8 +56,7 @@ def prepare(
     secrets = environment.secrets(variables)
     launch = Launch(_loggable(spec), argv, folder, process_cwd, agent_env, secrets, servers)
     if not (trust or spec.trusted):
-        if not spec.can_ask:
-            raise UsageError(f"{spec.name} may edit files and run commands unasked. Use --trust.")
+        asking.switch_on(spec, launch.argv, launch.env, python)
         launch.ask_mode, launch.unasking_modes = spec.ask_mode, list(spec.unasking_modes)
     return launch
 
@@ -92,9 +91,13 @@ def _located(
     return {**server, "command": program}
 
 
+def _pairs(server: Json) -> list[Json]:
+    return [*server.get("env", []), *server.get("headers", [])]
+
+
 def _server_values(server: Json) -> list[tuple[str, str]]:
     url = server.get("url", "")
-    pairs = [(p["name"], p["value"]) for p in server.get("env", server.get("headers", []))]
+    pairs = [(p["name"], p["value"]) for p in _pairs(server)]
     return [*pairs, ("url", url), *parse_qsl(urlsplit(url).query)]
 
 
@@ -102,7 +105,7 @@ def _loggable(spec: AgentSpec) -> Json:
     data = asdict(spec)
     data["env"] = dict.fromkeys(spec.env, "")
     for server in data["mcp_servers"]:
-        for pair in server.get("env", server.get("headers", [])):
+        for pair in _pairs(server):
             pair["value"] = ""
         if "url" in server:
             url = urlsplit(server["url"])

@@ -59,6 +59,8 @@ _ALL = [
         npm="opencode-ai",
         login="opencode auth login",
         forward_env=["OPENCODE_*", *_PROVIDERS],
+        can_ask=True,
+        ask_addon="opencode",
     ),
     _preset(
         "claude",
@@ -111,6 +113,8 @@ _ALL = [
         install="npm install -g pi-acp @earendil-works/pi-coding-agent",
         login="run pi and type /login",
         forward_env=["PI_*", *_PROVIDERS],
+        can_ask=True,
+        ask_addon="pi",
     ),
     _preset(
         "kimi",
@@ -143,6 +147,8 @@ _ALL = [
         install="uv tool install 'hermes-agent[acp,mcp]'",
         login="hermes acp --setup",
         forward_env=["HERMES_*", "NOUS_*", *_PROVIDERS],
+        can_ask=True,
+        ask_addon="hermes",
         ask_mode="default",
         unasking_modes=["accept_edits", "dont_ask"],
     ),

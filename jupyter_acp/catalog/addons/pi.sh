@@ -1,0 +1,3 @@
+#!/bin/sh
+# pi-acp takes a program for Pi, but no arguments for it.
+exec "$JUPYTER_ACP_PI" --extension "$JUPYTER_ACP_PI_EXTENSION" "$@"
