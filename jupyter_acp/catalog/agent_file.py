@@ -110,10 +110,15 @@ def _parse(text: str) -> dict[str, Json]:
 
 
 def _decode(text: str) -> Any:
-    if text == "{\n}\n":
+    if text == "{\n}\n":  # no file, which is usual and so should not cost an import
         return {}
     import json5
 
+    # JSON5 would read "C:\Users\me" as "C:Usersme", without complaint.
+    for token in json_text.tokens(text):
+        if set(re.findall(r"\\(.)", token[0])) - set("\"'\\/bfnrtu"):
+            line = text.count("\n", 0, token.start()) + 1
+            raise ConfigError(f"line {line} has an unknown escape. Write each backslash twice.")
     try:
         return json5.loads(text, object_pairs_hook=_without_duplicates)
     except ValueError as error:

@@ -51,7 +51,7 @@ _setting = _expect("a string, true or false", lambda v: isinstance(v, str | bool
 
 
 def _path(value: Any, at: str) -> str:
-    # JSON5 reads the backslashes of "C:\tools\bin" as a tab and a backspace, without complaint.
+    # In JSON, the backslashes of "C:\tools\bin" make a tab and a backspace.
     if any(character < " " for character in _word(value, at)):
         raise ConfigError(f"{at} holds a control character. Write each backslash twice.")
     return str(value)
@@ -76,8 +76,8 @@ def _variables(value: Any, at: str) -> dict[str, str]:
 def _fields(value: Any, at: str, checks: dict[str, Check], needed: Collection[str] = ()) -> Json:
     for key in an_object(value, at):
         if key not in checks:
-            close = difflib.get_close_matches(key, checks, n=1)
-            hint = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(checks)}."
+            close = " or ".join(difflib.get_close_matches(key, checks, n=2))
+            hint = f"Did you mean {close}?" if close else f"The keys are {', '.join(checks)}."
             raise ConfigError(f"{at}.{key} is not a known key. {hint}")
     for key in needed:
         if key not in value:
