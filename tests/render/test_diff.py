@@ -3,6 +3,8 @@ from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nbconvert import HTMLExporter
+from nbformat import v4
 
 from jupyter_acp.render.content import diff as drawing
 from jupyter_acp.render.content.diff import diff_rows, row_count
@@ -64,6 +66,13 @@ def test_a_large_repetitive_file_is_drawn_a_window_at_a_time():
     with patch.object(drawing, "lex", wraps=drawing.lex) as lex:
         assert len(rows(diff, 5000, 40)) == 40
     assert sum(len(call.args[0]) for call in lex.call_args_list) < 200
+
+
+def test_indentation_survives_nbconvert():
+    html = diff_rows(Diff("a.py", None, "        pass\n"), 0, 40)
+    cell = v4.new_code_cell(outputs=[v4.new_output("display_data", {"text/html": html})])
+    page, _ = HTMLExporter().from_notebook_node(v4.new_notebook(cells=[cell]))
+    assert '>        <span class="k">pass' in page
 
 
 def marked(old, new):

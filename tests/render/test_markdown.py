@@ -20,7 +20,7 @@ ALLOWED_VALUES = {
     "src": r"data:image/(png|jpeg|gif|webp|bmp|avif);base64,[A-Za-z0-9+/=]+",
     "class": r"(( |^)(jp-acp-(code|python|math|task|image|diff-rows|hunk|added|removed|no-newline)"
     r"|highlight|\w+jax_process|ansi-[a-z-]+|\w{1,3}))+",
-    "style": r"text-align:\w+|font-family:monospace;white-space:pre-wrap"
+    "style": r"text-align:\w+|margin:0;font-family:monospace;white-space:pre-wrap"
     r"|((background-)?color:(#\w{6}|rgba\([\d.,]+\));?)+",
     "rel": "noopener noreferrer",
     "target": "_blank",

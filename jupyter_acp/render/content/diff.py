@@ -39,9 +39,10 @@ def diff_rows(diff: Diff, start: int, count: int) -> str:
         if lines := hunk.lines[max(start - 1, 0) : start + count - 1]:
             rows += _rows(lines, language, width, diff.crlf)
         start -= len(hunk.lines) + 1
+    # Outside a <pre>, nbconvert shortens indentation to one space.
     return (
-        '<div class="jp-acp-diff-rows highlight" '
-        f'style="font-family:monospace;white-space:pre-wrap">{"".join(rows)}</div>'
+        '<pre class="jp-acp-diff-rows highlight" '
+        f'style="margin:0;font-family:monospace;white-space:pre-wrap">{"".join(rows)}</pre>'
     )
 
 
