@@ -4,9 +4,12 @@
 class AcpError(Exception):
     """The base of all our errors. The message names the cause and the next step."""
 
+    #: Set when the turn's own output has just shown the message.
+    shown = False
+
     def _render_traceback_(self) -> list[str]:
         # IPython prints this in place of a traceback, which would only show our own frames.
-        return [f"{type(self).__name__}: {self}"]
+        return [f"{type(self).__name__}: {'the turn failed, as shown above.' if self.shown else self}"]
 
 
 class UsageError(AcpError):
@@ -59,3 +62,9 @@ class HostError(AcpError):
 
 class LogError(AcpError):
     """A session's log cannot be read."""
+
+
+class ReturnValueError(AcpError):
+    """The agent's replies never fitted the type that was asked for. `text` is the last one."""
+
+    text: str = ""

@@ -1,0 +1,1 @@
+"""Handles on what the host holds. Dropping one only detaches."""

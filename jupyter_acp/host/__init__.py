@@ -1,0 +1,1 @@
+"""The host owns everything that lives: processes, sessions, open requests and logs."""

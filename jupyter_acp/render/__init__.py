@@ -1,0 +1,1 @@
+"""Entries to HTML and to text. Live views and saved outputs are made of the same fragments."""

@@ -1,0 +1,1 @@
+"""The Jupyter server extension: thin adapters between Jupyter and the host."""

@@ -1,0 +1,172 @@
+"""Starting a session, and attaching to one."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from difflib import get_close_matches
+from typing import TypedDict
+
+from .. import catalog
+from ..errors import NotFoundError, UsageError
+from ..transcript.values import Json
+from .frontend import Frontend
+from .link import link_to
+from .session import Decider, Session
+
+
+class StartOptions(TypedDict, total=False):
+    name: str | None
+    cwd: str | os.PathLike[str] | None
+    env: Mapping[str, str] | None
+    model: str | None
+    mode: str | None
+    effort: str | None
+    config: Mapping[str, str | bool] | None
+    system: str | None
+    permissions: str | Sequence[str] | Decider
+    allow: str | Sequence[str] | None
+    deny: str | Sequence[str] | None
+    trust: bool
+    budget: str | float | None
+    new: bool
+    resume: str | None
+
+
+def start(
+    frontend: Frontend,
+    agent: str | None,
+    command: Sequence[str | os.PathLike[str]] | None,
+    given: StartOptions,
+    *,
+    name_after_agent: bool = False,
+) -> tuple[Session, Json]:
+    """The session, and the host's account of how it came by it."""
+    _check_names(given)
+    spec, link, place = find_spec(agent, command), frontend.link, frontend.place()
+    name = given.get("name") or (spec.id if name_after_agent else None)
+    cwd = os.fspath(given.get("cwd") or "") or None
+    if name and not (cwd or spec.cwd or given.get("new")):  # A later %cd moves no session.
+        cwd = (link.call("session.lookup", name=name, place=place) or {}).get("cwd")
+    trust, env = given.get("trust", False), given.get("env") or {}
+    launch = catalog.prepare(
+        spec, environ=os.environ, cwd=cwd, python=sys.executable, env=env, trust=trust
+    )
+    permissions = given.get("permissions", "ask")
+    options = {
+        **_rules(permissions, given),
+        "decides": callable(permissions),
+        "budget": given.get("budget"),
+        "system": given.get("system"),
+        "trust": trust,
+        "command": command is not None,
+        "env": sorted(env),
+    }
+    named = {"model": given.get("model"), "mode": given.get("mode"), "effort": given.get("effort")}
+    report = link.call(
+        "session.start",
+        launch=asdict(launch),
+        name=name,
+        place=place,
+        options=options,
+        chosen={**{k: v for k, v in named.items() if v}, **(given.get("config") or {})},
+        new=given.get("new", False),
+        resume=given.get("resume"),
+    )
+    session = Session(frontend, link, report["id"])
+    if callable(permissions):
+        session.decide_with(permissions)
+    return session, report
+
+
+def attach(frontend: Frontend, wanted: str, env: Mapping[str, str] | None = None) -> Session:
+    session = handle(frontend, wanted)
+    if session.status != "closed" and not session.call("session.attach")["supplied"]:
+        session.call("session.attach", launch=asdict(_relaunch(session, env or {})))
+    return session
+
+
+def handle(frontend: Frontend, wanted: str) -> Session:
+    """Enough to read or end a session, even if its agent could not be started now."""
+    card = _find_card(frontend, wanted)
+    elsewhere = card["status"] == "elsewhere"
+    link = link_to(card["host"], frontend.kernel_id) if elsewhere else frontend.link
+    return Session(frontend, link, card["id"])
+
+
+def _find_card(frontend: Frontend, wanted: str) -> Json:
+    cards: list[Json] = frontend.link.call("session.list", place=frontend.place())[::-1]
+    here = [each for each in cards if each["here"] and not each["closed"]]
+    found = [each for each in here if each["name"] == wanted]
+    found = found or [each for each in cards if len(wanted) >= 8 and each["id"].startswith(wanted)]
+    if not found and not frontend.has_namespace:  # A script may name any notebook's session.
+        found = [each for each in cards if each["name"] == wanted and not each["closed"]]
+        if len({each["owner"] for each in found}) > 1:
+            ids = ", ".join(f"{each['id'][:8]} ({each['owner']})" for each in found)
+            raise UsageError(f"Several sessions are called {wanted!r}. Use an id: {ids}.")
+    if not found:
+        names = ", ".join(dict.fromkeys(each["name"] for each in here)) or "none"
+        raise NotFoundError(
+            f"There is no session {wanted!r}. Sessions here: {names}. Start one with `%acp start`."
+        )
+    return found[0]
+
+
+def find_spec(
+    agent: str | None, command: Sequence[str | os.PathLike[str]] | None
+) -> catalog.AgentSpec:
+    if command is not None:
+        if agent or isinstance(command, str) or not command:
+            raise UsageError(
+                "Give either an agent's name or a command, as a list: command=['agent', '--acp'] "
+                "in Python, or `%acp start -- agent --acp`."
+            )
+        return catalog.command_spec([os.fspath(each) for each in command])
+    agent = agent or catalog.default_agent(os.environ)
+    if not agent:
+        raise UsageError("Name an agent, as in `%acp start demo`. `%acp agents` lists them.")
+    return catalog.find(agent)
+
+
+def _relaunch(session: Session, env: Mapping[str, str]) -> catalog.Launch:
+    """The log holds no values of variables, so a session that outlived its host needs them."""
+    state = session.state
+    options, known = state.options, {**os.environ, **env}
+    if missing := [name for name in options["env"] if name not in known]:
+        raise UsageError(
+            f"{session.name} was started with {', '.join(missing)}, whose values are never "
+            "stored. Pass them again with env={...}."
+        )
+    spec = catalog.AgentSpec(**state.agent) if options["command"] else catalog.find(session.agent)
+    return catalog.prepare(
+        spec,
+        environ=os.environ,
+        cwd=state.cwd,
+        python=sys.executable,
+        env={**{name: known[name] for name in options["env"]}, **env},
+        trust=options["trust"],
+    )
+
+
+def _rules(permissions: str | Sequence[str] | Decider, given: StartOptions) -> Json:
+    def listed(rules: str | Sequence[str] | None) -> list[str]:
+        return [rules] if isinstance(rules, str) else list(rules or ())
+
+    allow, deny = listed(given.get("allow")), listed(given.get("deny"))
+    if permissions in ("allow", "deny"):
+        (allow if permissions == "allow" else deny).append("all")
+    elif isinstance(permissions, list | tuple) and all(isinstance(r, str) for r in permissions):
+        allow += permissions
+    elif permissions != "ask" and not callable(permissions):
+        raise UsageError(
+            f'permissions is "ask", "allow", "deny", a list of rules or a function, '
+            f"not {permissions!r}."
+        )
+    return {"allow": allow, "deny": deny}
+
+
+def _check_names(given: StartOptions) -> None:
+    known = list(StartOptions.__annotations__)
+    for name in set(given) - set(known):
+        advice = ", ".join(get_close_matches(name, known) or known)
+        raise UsageError(f"There is no option {name!r}. Did you mean: {advice}?")

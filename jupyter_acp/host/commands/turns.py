@@ -1,0 +1,93 @@
+"""Commands about one turn, or one of its requests."""
+
+import asyncio
+
+from ...render.saved import saved_bundle
+from ...transcript.fold import fold
+from ...transcript.snapshot import snapshot
+from ...transcript.values import Json
+from ..link import Link, command
+
+
+@command("turn.submit")
+def submit(
+    link: Link,
+    session: str,
+    prompt: Json,
+    reuse: bool = False,
+    unattended: bool = False,
+    fresh: bool = False,
+) -> Json:
+    """With `reuse`, a turn that has the prompt's key, and has not failed, stands in for it."""
+    found = link.host.claim(session)
+    found.require_usable()
+    if reuse:
+        index = found.journal.index
+        number = next((n for n in reversed(index) if index[n].key == prompt["key"]), None)
+        if number and index[number].stop_reason != "error":
+            earlier = found.journal.turn(number)
+            if not (earlier.cancel_requested or earlier.error):
+                return {"turn": number, "reused": True}
+    turn = found.turns.submit(prompt, fresh=fresh)
+    if unattended:
+        found.requests.leave_unattended(turn)
+    return {"turn": turn.number, "reused": False}
+
+
+@command("turn.get")
+def get(link: Link, session: str, turn: int, known: int | None = None) -> Json | None:
+    """None if the turn is still at the version `known`."""
+    state = link.host.find(session).journal.turn(turn)
+    return None if state.version == known else snapshot(state)
+
+
+@command("turn.saved")
+async def saved(
+    link: Link, session: str, turn: int, prompt: bool = False, reused: bool = False
+) -> Json:
+    """The turn as a notebook keeps it. It is drawn off the loop, from a copy of its own."""
+    journal, config = link.host.find(session).journal, link.host.config
+    records = journal.records(turn)
+
+    def draw() -> Json:
+        state = fold(turn, records)
+        head = {"prompt": prompt, "reused": reused}
+        bundle = saved_bundle(state, config.max_saved_bytes, private=config.save_private, **head)
+        return {"bundle": bundle, "version": state.version if state.done else None}
+
+    span = journal.index[turn]
+    return await asyncio.to_thread(draw) if span.end - span.start > 5000 else draw()
+
+
+@command("turn.cancel")
+def cancel(link: Link, session: str, turn: int) -> None:
+    found = link.host.claim(session)
+    found.turns.cancel(found.journal.turn(turn))
+
+
+@command("turn.interrupt")
+def interrupt(link: Link, session: str, turn: int) -> bool:
+    """Jupyter interrupts a kernel before it restarts it, and that must not cancel the turn."""
+    jupyter = link.host.jupyter
+    if jupyter and link.kernel_id and jupyter.is_stopping(link.kernel_id):
+        return False
+    cancel(link, session, turn)
+    return True
+
+
+@command("turn.unattended")
+def leave_unattended(link: Link, session: str, turn: int) -> None:
+    found = link.host.find(session)
+    found.requests.leave_unattended(found.journal.turn(turn))
+
+
+@command("turn.notice")
+def notice(link: Link, session: str, turn: int, **fields: object) -> None:
+    link.host.claim(session).journal.record(turn, "notice", **fields)
+
+
+@command("request.respond")
+def respond(
+    link: Link, session: str, request: str, option: str, values: Json | None = None
+) -> None:
+    link.host.claim(session).requests.respond(request, option, "", values)

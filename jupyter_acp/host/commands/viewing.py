@@ -1,0 +1,117 @@
+"""Commands for whoever shows turns and sessions."""
+
+import asyncio
+from typing import Any
+
+from ...errors import NotFoundError
+from ...transcript.values import Json
+from ..link import Link, command
+from ..session import Session
+from ..views import HandleView, PageView, SessionView, TurnView
+from .turns import saved
+
+_OVERVIEW_SECONDS = 0.1
+
+
+@command("view.open")
+async def open_view(
+    link: Link,
+    view: str,
+    session: str,
+    turn: int | None = None,
+    form: str = "html",
+    shown_in: str | None = None,
+    prompt: bool = False,
+    reused: bool = False,
+    turns: str = "none",
+    strip: bool = True,
+) -> Json:
+    """Returns the first frame. `shown_in` is a notebook that must own the session."""
+    found = link.host.find(session)
+    _check_owner(link, found, shown_in)
+    if turn is None:
+        link.views[view] = SessionView(found, turns, strip)
+    elif form == "html":
+        link.views[view] = TurnView(found, found.journal.turn(turn), prompt=prompt, reused=reused)
+    else:
+        link.views[view] = HandleView(found, found.journal.turn(turn), form)
+    return await next_frame(link, view)
+
+
+@command("view.next")
+async def next_frame(link: Link, view: str) -> Json:
+    if view not in link.views:
+        return {"ops": [], "closed": True}
+    return await link.views[view].next()
+
+
+@command("view.toggle")
+def toggle(link: Link, view: str, key: str, open: bool) -> None:
+    if isinstance(found := link.views.get(view), PageView):
+        found.toggle(key, open)
+
+
+@command("view.close")
+def close(link: Link, view: str) -> None:
+    if found := link.views.pop(view, None):
+        found.close()
+
+
+@command("page.saved")
+async def saved_for_page(link: Link, session: str, shown_in: str | None, **turn: Any) -> Json:
+    _check_owner(link, link.host.find(session), shown_in)
+    return await saved(link, session, **turn)
+
+
+@command("page.announce")
+def announce(link: Link, client: str) -> None:
+    """A page with our extension names the client id that its kernel messages carry."""
+    link.host.pages.add(client)
+
+
+@command("page.find")
+async def find_page(link: Link, client: str) -> Json | None:
+    """Whether `client` is such a page and, if so, the notebook that the kernel serves."""
+    jupyter = link.host.jupyter
+    if not (jupyter and link.kernel_id and client in link.host.pages):
+        return None
+    notebook = await jupyter.notebook_of(link.kernel_id)
+    return {"notebook": notebook and jupyter.relative(notebook)}
+
+
+@command("page.overview")
+async def overview(link: Link, after: int | None = None) -> Json:
+    """The sessions that the host holds, once they have changed since the count `after`."""
+    host = link.host
+    if after is not None:
+        await asyncio.sleep(_OVERVIEW_SECONDS)
+        if after == host.activity.count:
+            await host.activity.wait()
+    sessions = [_overview(link, session) for session in host.held.values()]
+    return {"count": host.activity.count, "sessions": sessions, "terminal": host.terminal}
+
+
+def _check_owner(link: Link, session: Session, shown_in: str | None) -> None:
+    jupyter = link.host.jupyter
+    if shown_in is not None and jupyter and jupyter.absolute(shown_in) != session.state.owner:
+        raise NotFoundError("This output was copied from another notebook.")
+
+
+def _overview(link: Link, session: Session) -> Json:
+    jupyter, journal, owner = link.host.jupyter, session.journal, session.state.owner
+    turns = [
+        {
+            "turn": turn.number,
+            "version": turn.version if turn.done else None,
+            "ended_at": turn.ended_at,
+            "cell": turn.cell,
+        }
+        for turn in (*journal.recent, *journal.unfinished.values())
+    ]
+    waiting = [
+        {"request": key, "turn": each.turn.number, "title": each.request.title[:200]}
+        for key, each in session.requests.open.items()
+        if not each.with_function
+    ]
+    path = jupyter.relative(owner) if jupyter and owner else None
+    return {**session.summary(), "path": path, "turns": turns, "waiting": waiting}

@@ -1,0 +1,165 @@
+"""The sessions that one process holds, and how they are found."""
+
+import asyncio
+import time
+import uuid
+from collections import deque
+from pathlib import Path
+from typing import Protocol
+
+from ..config import AcpConfig
+from ..errors import AcpError, HostError, LimitError
+from ..loop import Signal, spawn
+from ..storage import sessions_dir
+from ..transcript.values import Json
+from .journal import Journal
+from .log import SessionLog, read_card
+from .process import Watchdog
+from .session import Session
+
+
+class Jupyter(Protocol):
+    """What the host needs from a Jupyter server."""
+
+    def knows(self, kernel_id: str) -> bool: ...
+    def is_stopping(self, kernel_id: str) -> bool: ...
+    def absolute(self, path: str) -> str: ...
+    def relative(self, path: str) -> str | None: ...
+    async def notebook_of(self, kernel_id: str) -> str | None: ...
+    async def open_terminal(self, argv: list[str], env: dict[str, str], cwd: str) -> str | None: ...
+
+
+class Host:
+    def __init__(self, config: AcpConfig, address: str, jupyter: Jupyter | None = None) -> None:
+        self.config, self.address, self.jupyter = config, address, jupyter
+        self.watchdog = Watchdog()
+        self.folder = sessions_dir()
+        #: The sessions whose logs we have locked.
+        self.held: dict[str, Session] = {}
+        #: Fires when any session's status changes.
+        self.activity = Signal()
+        #: Held while a name is looked up and taken.
+        self.naming = asyncio.Lock()
+        #: The kernel client ids of pages that have our lab extension.
+        self.pages: set[str] = set()
+        #: The Jupyter terminal that pages should show for a login, and from which count on.
+        self.terminal: Json | None = None
+        self._read_only: deque[Session] = deque(maxlen=8)
+        self._sweeper = spawn(self._sweep())
+
+    def create(self) -> Session:
+        log = SessionLog(self.folder, uuid.uuid4().hex)
+        log.lock()
+        session = self.held[log.path.stem] = Session(self, self._journal(log))
+        return session
+
+    def find(self, session_id: str) -> Session:
+        """A session to look at, which another process may be holding."""
+        if session := self.held.get(session_id) or self._cached(session_id):
+            return session
+        session = self._load(session_id)
+        session.journal.log.unlock()
+        self._read_only.append(session)
+        return session
+
+    def claim(self, session_id: str) -> Session:
+        """A session to change."""
+        if session := self.held.get(session_id):
+            return session
+        session = self._cached(session_id) or self._load(session_id)
+        if not session.journal.log.lock():
+            raise HostError(
+                f"The session {session.state.name!r} is in use by another process. "
+                "Close it there, or start another with --new or --name."
+            )
+        session.journal.end_abandoned_turns()
+        self.held[session_id] = session
+        return session
+
+    def release(self, session: Session) -> None:
+        session.journal.flush()
+        session.journal.log.unlock()
+        if self.held.pop(session.state.id, None):
+            self._read_only.append(session)
+        self.activity.fire()
+
+    def summaries(self) -> list[Json]:
+        """Every session in the data directory, oldest first."""
+        found = [session.summary() for session in self.held.values()]
+        for path in self.folder.glob("*.jsonl"):
+            if path.stem not in self.held and (card := read_card(path) or self._recard(path)):
+                status = "closed" if card["closed"] else "stopped"
+                if not card["closed"] and SessionLog(self.folder, path.stem).in_use():
+                    status = "elsewhere"
+                found.append({**card, "status": status, "pid": None})
+        return sorted(found, key=lambda each: each["created_at"])
+
+    def move(self, old: str, new: str | None) -> None:
+        """Follow a notebook, or a folder of them, that was renamed or (with None) deleted."""
+        for card in self.summaries():
+            owner = Path(card["owner"] or "")
+            if owner.is_relative_to(old) and card["status"] not in ("closed", "elsewhere"):
+                held = card["id"] in self.held
+                session = self.claim(card["id"])
+                session.journal.patch(owner=new and str(new / owner.relative_to(old)))
+                if not held:
+                    self.release(session)
+
+    def check_capacity(self) -> None:
+        if sum(each.running for each in self.held.values()) >= self.config.max_agents:
+            raise LimitError(
+                f"{self.config.max_agents} agents are running already. Close a session, "
+                "or raise AcpConfig.max_agents."
+            )
+
+    def show_terminal(self, name: str) -> None:
+        self.terminal = {"name": name, "count": self.activity.count}
+        self.activity.fire()
+
+    async def tool_servers(self, session: Session) -> list[Json]:
+        return []
+
+    async def shut_down(self) -> None:
+        self._sweeper.cancel()
+        await asyncio.gather(*(session.stop() for session in self.held.values()))
+        for session in list(self.held.values()):
+            self.release(session)
+        self.watchdog.close()
+
+    def _journal(self, log: SessionLog) -> Journal:
+        return Journal(log, self.address, self.activity.fire)
+
+    def _cached(self, session_id: str) -> Session | None:
+        known = (each for each in reversed(self._read_only) if each.state.id == session_id)
+        return next((each for each in known if not each.journal.log.stale), None)
+
+    def _load(self, session_id: str) -> Session:
+        log = SessionLog(self.folder, session_id)
+        journal = self._journal(log)
+        try:
+            ours = log.path.exists() and log.lock()
+            journal.load()
+            if ours:
+                journal.end_abandoned_turns()
+        except AcpError:
+            log.unlock()
+            raise
+        return Session(self, journal)
+
+    def _recard(self, path: Path) -> Json | None:
+        """A card is only an index, and its log can stand in for it."""
+        try:
+            return self.find(path.stem).journal.card()
+        except AcpError:
+            return None
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(min(30, self.config.idle_timeout / 4))
+            for session in list(self.held.values()):
+                if session.holders or session.status != "idle":
+                    session.used_at = time.monotonic()
+                elif time.monotonic() - session.used_at > self.config.idle_timeout and (
+                    session.state.resumable or not session.state.has_context
+                ):
+                    spawn(session.stop())

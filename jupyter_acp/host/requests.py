@@ -1,0 +1,158 @@
+"""Open questions. Each gets exactly one answer: from a rule, from a person, or from a cancel."""
+
+import asyncio
+import shlex
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import AcpError, BudgetError, PermissionNeededError, UsageError
+from ..loop import spawn
+from ..rpc import Peer
+from ..transcript.entries import Option, Request
+from ..transcript.snapshot import request_json
+from ..transcript.turn import TurnState
+from ..transcript.values import Json
+from . import forms
+from .journal import Journal
+from .rules import parse_rules, rule_for
+
+NOBODY = "nobody to ask"
+
+
+def option(option_id: str, name: str, kind: str) -> Json:
+    return {"optionId": option_id, "name": name, "kind": kind}
+
+
+@dataclass
+class _Open:
+    turn: TurnState
+    request: Request
+    settled: asyncio.Future[Request]
+    #: A caller's function has it, so nobody else need be asked yet.
+    with_function: bool = False
+
+
+class Requests:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self.open: dict[str, _Open] = {}
+        #: Turns whose caller has said that nobody is there to ask.
+        self.unattended: set[int] = set()
+        #: What such a turn raises when it ends.
+        self.denials: dict[int, AcpError] = {}
+        #: The link of a caller who gave a `permissions` function.
+        self.decider: Peer | None = None
+
+    def ask(self, turn: TurnState, kind: str, **fields: Any) -> asyncio.Future[Request]:
+        """Resolves to the closed request. Cancelling the future withdraws it."""
+        request_id = uuid.uuid4().hex[:12]
+        self._journal.record(turn.number, "request", id=request_id, kind=kind, **fields)
+        request = turn.find(Request, request_id)
+        assert request
+        settled: asyncio.Future[Request] = asyncio.get_running_loop().create_future()
+        entry = self.open[request_id] = _Open(turn, request, settled)
+        settled.add_done_callback(lambda _: self.close(request_id, "withdrawn"))
+        if turn.cancel_requested and not turn.done:
+            self.close(request_id, "cancelled")
+        elif self._answer_by_rule(request):
+            pass
+        elif kind == "permission" and self.decider and not self.decider.closed:
+            entry.with_function = True
+            spawn(self._ask_function(self.decider, entry))
+        elif turn.number in self.unattended:
+            self._deny_unattended(turn, request)
+        return settled
+
+    def respond(self, request_id: str, option_id: str, by: str, values: Json | None = None) -> None:
+        entry = self.open.get(request_id)
+        if entry is None:
+            raise UsageError("That request is no longer open: it was answered, or it expired.")
+        request = entry.request
+        if option_id not in (ids := [each.id for each in request.options]):
+            raise UsageError(f"{option_id!r} is not an option. Choose from: {', '.join(ids)}.")
+        answer: Json = {"option": option_id, "by": by}
+        if request.kind == "form" and option_id == "accept":
+            answer["values"] = forms.validate(request.schema, values or {})
+        self.close(request_id, "answered", **answer)
+
+    def close(self, request_id: str, state: str, **answer: Any) -> None:
+        if entry := self.open.pop(request_id, None):
+            self._journal.record(entry.turn.number, "answer", id=request_id, state=state, **answer)
+            if not entry.settled.done():
+                entry.settled.set_result(entry.request)
+
+    def close_all(self, state: str, turn: TurnState | None = None) -> None:
+        for request_id, entry in list(self.open.items()):
+            if turn is None or entry.turn is turn:
+                self.close(request_id, state)
+
+    def leave_unattended(self, turn: TurnState) -> None:
+        if not turn.done:
+            self.unattended.add(turn.number)
+            for request in self.for_a_person(turn):
+                self._deny_unattended(turn, request)
+
+    def for_a_person(self, turn: TurnState) -> list[Request]:
+        return [e.request for e in self.open.values() if e.turn is turn and not e.with_function]
+
+    def apply_rules(self) -> None:
+        for entry in list(self.open.values()):
+            self._answer_by_rule(entry.request)
+
+    async def _ask_function(self, decider: Peer, entry: _Open) -> None:
+        turn, request = entry.turn, entry.request
+        params = {"session": self._journal.state.id, "request": request_json(request)}
+        try:
+            chosen = await decider.request("request.decide", params)
+            if chosen is not None and not entry.settled.done():
+                self.respond(request.request_id, chosen, "permissions function")
+        except AcpError as error:
+            if not decider.closed and not entry.settled.done():
+                self.denials.setdefault(turn.number, error)
+                self._reject(request, "the permissions function failed")
+        entry.with_function = False
+        if not entry.settled.done() and turn.number in self.unattended:
+            self._deny_unattended(turn, request)
+        self._journal.signal(turn.number).fire()
+
+    def _answer_by_rule(self, request: Request) -> bool:
+        state, call = self._journal.state, request.call
+        if call is None:
+            return False
+        for rule in parse_rules([*state.options["deny"], *state.agent["deny"]]):
+            if rule.denies(call, state.cwd):
+                self._reject(request, f"rule --deny {shlex.quote(rule.text)}")
+                return True
+        for rule in parse_rules([*state.options["allow"], *state.agent["allow"]]):
+            if (once := _first(request, "allow_once")) and rule.allows(call, state.cwd):
+                self.respond(request.request_id, once.id, f"rule --allow {shlex.quote(rule.text)}")
+                return True
+        return False
+
+    def _reject(self, request: Request, by: str) -> None:
+        if once := _first(request, "reject_once"):
+            self.respond(request.request_id, once.id, by)
+        else:  # "Always" would outlast the rule, in the agent's own settings.
+            self.close(request.request_id, "cancelled", by=by)
+
+    def _deny_unattended(self, turn: TurnState, request: Request) -> None:
+        error: AcpError = BudgetError(f"{request.title} Start with a larger --budget to go on.")
+        if request.kind != "budget":
+            advice = "Put the answer in the prompt, or run this where someone can reply."
+            if request.call:
+                rule = rule_for(request.call, self._journal.state.cwd)
+                advice = (
+                    f"To allow it, start with --allow {shlex.quote(rule)} "
+                    f"(in Python: permissions=[{rule!r}])."
+                )
+            error = PermissionNeededError(
+                f"{turn.agent} asked about {request.title!r}, and with nobody to ask the answer "
+                f"was no. {advice}"
+            )
+        self.denials.setdefault(turn.number, error)
+        self._reject(request, NOBODY)
+
+
+def _first(request: Request, kind: str) -> Option | None:
+    return next((each for each in request.options if each.kind == kind), None)

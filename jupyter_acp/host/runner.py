@@ -1,0 +1,79 @@
+"""Runs a host on its own thread, behind a private loopback listener.
+
+A server starts this whether or not anyone uses an agent, so the host itself is imported on demand.
+"""
+
+import asyncio
+import hmac
+import json
+import os
+import secrets
+import socket
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from traitlets.config import Config
+
+from ..loop import LoopThread
+from ..rpc import encode, pump
+from ..storage import hosts_dir, replace_file
+from ..transcript.values import Json
+
+if TYPE_CHECKING:
+    from .host import Host, Jupyter
+    from .link import Link
+
+_TOKEN_SECONDS = 10
+
+
+class Runner:
+    def __init__(self, config: Config | None = None, jupyter: "Jupyter | None" = None) -> None:
+        self.thread = LoopThread("acp-host")
+        self._config, self._jupyter = config, jupyter
+        self._host: Host | None = None
+        self._token = secrets.token_hex(32).encode()
+        listener = socket.create_server(("127.0.0.1", 0))
+        self._server = self.thread.run(asyncio.start_server(self._serve, sock=listener, limit=1 << 40))
+        self.address = hosts_dir() / f"{secrets.token_hex(8)}.json"
+        details = {
+            "port": listener.getsockname()[1],
+            "token": self._token.decode(),
+            "pid": os.getpid(),
+            "server": jupyter is not None,
+        }
+        replace_file(self.address, json.dumps(details).encode(), secret=True)
+
+    @property
+    def host(self) -> "Host":
+        """Only for use on the host's loop."""
+        if self._host is None:
+            from ..config import AcpConfig
+            from . import commands  # noqa: F401
+            from .host import Host
+
+            self._host = Host(AcpConfig.load(self._config), str(self.address), self._jupyter)
+        return self._host
+
+    def link(self, send: Callable[[Json], object]) -> "Link":
+        """Only for use on the host's loop."""
+        from .link import Link
+
+        return Link(self.host, send)
+
+    async def shut_down(self) -> None:
+        self.address.unlink(missing_ok=True)
+        self._server.close()
+        if self._host:
+            await self._host.shut_down()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            token = await asyncio.wait_for(reader.readexactly(len(self._token)), _TOKEN_SECONDS)
+            if hmac.compare_digest(token, self._token):
+                link = self.link(lambda message: writer.write(encode(message)))
+                await pump(reader, link.peer)
+                link.close()
+        except (OSError, asyncio.IncompleteReadError):
+            pass
+        finally:
+            writer.close()

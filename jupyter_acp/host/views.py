@@ -1,0 +1,154 @@
+"""Viewers of turns and sessions.
+
+A viewer asks for its next frame when it has shown the last, and gets all that changed since.
+Nothing queues for it, so a slow or absent viewer costs nothing and stalls nobody.
+"""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+
+from ..render.canvas import Canvas
+from ..render.live import Drawer, Frame, SessionDrawer, TurnDrawer
+from ..render.text import TerminalDrawer
+from ..transcript.entries import Message, ToolCall
+from ..transcript.snapshot import call_json
+from ..transcript.turn import TurnState
+from ..transcript.values import Json
+from .session import Session
+
+_FRAME_SECONDS = 1 / 60
+#: Frames heavier than this are drawn off the loop.
+_HEAVY = 30_000
+
+
+class View(ABC):
+    def __init__(self, session: Session, turn: TurnState | None) -> None:
+        self.session = session
+        self.signal = session.journal.signal(turn.number if turn else 0)
+        self._turn = turn
+        self._sent_at = 0.0
+        self._sent_state: Json = {}
+        self.closed = False
+
+    async def next(self) -> Json:
+        while not self.closed:
+            # The first change after a pause goes out at once, and so does a question or the end.
+            pause = self._sent_at + _FRAME_SECONDS - time.monotonic()
+            if pause > 0 and not self._urgent():
+                await self.signal.wait(pause)
+                continue
+            fired = self.signal.count
+            ops, state = await self._draw()
+            if ops or state != self._sent_state:
+                self._sent_at, self._sent_state = time.monotonic(), state
+                return {"ops": ops, "now": time.time(), **state}
+            if fired == self.signal.count and not self._behind():
+                await self.signal.wait()
+        return {"ops": [], "closed": True}
+
+    def close(self) -> None:
+        self.closed = True
+        self.signal.fire()
+
+    def _urgent(self) -> bool:
+        return bool(self.session.requests.open or (self._turn and self._turn.done))
+
+    def _behind(self) -> bool:
+        return False
+
+    def _open_requests(self) -> list[str]:
+        requests = self.session.requests.for_a_person(self._turn) if self._turn else []
+        return [each.request_id for each in requests]
+
+    @abstractmethod
+    async def _draw(self) -> tuple[object, Json]:
+        """What to show, and the facts that the viewer acts on."""
+
+
+class PageView(View):
+    drawer: Drawer
+
+    def toggle(self, key: str, is_open: bool) -> None:
+        self.drawer.toggle(key, is_open)
+        self.signal.fire()
+
+    @property
+    def _live(self) -> bool:
+        return self.session.launch is not None and not self.session.state.closed
+
+    @staticmethod
+    async def _ops(frame: Frame) -> object:
+        return await asyncio.to_thread(frame.draw) if frame.weight > _HEAVY else frame.draw()
+
+
+class TurnView(PageView):
+    drawer: TurnDrawer
+
+    def __init__(self, session: Session, turn: TurnState, **head: bool) -> None:
+        super().__init__(session, turn)
+        canvas = Canvas(turn.cwd, tool_parse_mode=session.state.agent["tool_parse_mode"])
+        self.drawer = TurnDrawer(turn, session.state, canvas, **head)
+
+    def _behind(self) -> bool:
+        return self.drawer.behind
+
+    async def _draw(self) -> tuple[object, Json]:
+        turn = self.drawer.turn
+        first = next(iter(self.session.journal.unfinished), None) == turn.number
+        waiting = bool(self._open_requests())
+        frame = self.drawer.capture(waiting=waiting, first_in_line=first, live=self._live)
+        done = turn.done and not self.drawer.behind
+        return await self._ops(frame), {"done": done}
+
+
+class SessionView(PageView):
+    """`turns` is "none", "all", or "waiting" for those with an open request."""
+
+    drawer: SessionDrawer
+
+    def __init__(self, session: Session, turns: str, strip: bool) -> None:
+        super().__init__(session, None)
+        self._turns = turns
+        self.drawer = SessionDrawer(session.state, Canvas(), strip=strip)
+
+    async def _draw(self) -> tuple[object, Json]:
+        session = self.session
+        turns = list(session.journal.index) if self._turns == "all" else []
+        if self._turns == "waiting":
+            turns = sorted({each.turn.number for each in session.requests.open.values()})
+        frame = self.drawer.capture(session.status, turns, self._live)
+        return await self._ops(frame), {"status": session.status, "turns": session.state.turn_count}
+
+
+class HandleView(View):
+    """For a caller that waits. `form` is "text" for a terminal, "events", or "quiet"."""
+
+    def __init__(self, session: Session, turn: TurnState, form: str) -> None:
+        super().__init__(session, turn)
+        self._form, self._state = form, turn
+        self._terminal = TerminalDrawer(turn)
+        self._version = 0
+        self._chunks: dict[str, int] = {}
+
+    async def _draw(self) -> tuple[object, Json]:
+        turn = self._state
+        state: Json = {"done": turn.done, "requests": self._open_requests()}
+        if turn.done:
+            state |= {"error": turn.error, "cancelled": turn.cancel_requested}
+        if self._form == "text":
+            return self._terminal.draw(), state
+        return self._events() if self._form == "events" else [], state
+
+    def _events(self) -> list[Json]:
+        events: list[Json] = []
+        for entry in self._state.changed_since(self._version):
+            if isinstance(entry, ToolCall) and not entry.hidden:
+                events.append({"kind": "tool_call", "tool_call": call_json(entry)})
+            elif isinstance(entry, Message) and entry.role != "user" and not entry.parent:
+                if text := "".join(entry.chunks[self._chunks.get(entry.id, 0) :]):
+                    kind = "text" if entry.role == "agent" else "thought"
+                    events.append({"kind": kind, "text": text})
+                self._chunks[entry.id] = len(entry.chunks)
+        self._version = self._state.version
+        return events

@@ -1,0 +1,54 @@
+"""Ends a process and all that it started, even if the host was killed.
+
+Run as a script, this reads `+PID MARK` and `-PID MARK` lines from the host, and ends the families
+that are still listed when the pipe closes. It imports nothing of ours, to start quickly.
+"""
+
+import contextlib
+import os
+import signal
+import sys
+
+#: Inherited by descendants, so that those which left the process group are found too.
+MARK_VARIABLE = "JUPYTER_ACP_FAMILY"
+
+
+def signal_group(pid: int, *, force: bool) -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
+
+
+def end_family(pid: int, mark: str) -> None:
+    import psutil
+
+    def marked() -> list[psutil.Process]:
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.environ().get(MARK_VARIABLE) == mark:
+                    found += [process, *process.children(recursive=True)]
+        return found
+
+    family = marked()
+    signal_group(pid, force=True)
+    for _ in range(5):  # A process may fork between being listed and being killed.
+        if not family:
+            break
+        for process in family:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        family = marked()
+
+
+def main() -> None:
+    families: set[str] = set()
+    for line in sys.stdin:
+        (families.add if line[0] == "+" else families.discard)(line[1:])
+    for family in families:
+        pid, mark = family.split()
+        end_family(int(pid), mark)
+
+
+if __name__ == "__main__":
+    main()

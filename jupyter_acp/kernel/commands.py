@@ -1,0 +1,335 @@
+"""The subcommands of `%acp`. Each takes the magics' state and its parsed options."""
+
+import argparse
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+from IPython.display import display, publish_display_data
+
+from ..client import doctor, listing, opening
+from ..client.listing import Table
+from ..client.session import Session
+from ..client.turn import Turn
+from ..errors import AuthRequiredError, UsageError
+from ..render import words
+from ..render.text import clean
+from ..transcript import settings
+from ..transcript.values import Json, string
+from .prompting import follow, prompt_parser, run_prompt
+from .state import State
+from .syntax import Parser, split
+
+Run = Callable[[State, argparse.Namespace], None]
+Argument = tuple[list[str], Json]
+
+
+@dataclass(frozen=True)
+class Subcommand:
+    parser: Parser
+    run: Callable[[State, str], None]
+
+
+SUBCOMMANDS: dict[str, Subcommand] = {}
+
+
+def argument(*names: str, help: str, **more: Any) -> Argument:
+    return list(names), {"help": help, **more}
+
+
+def switch(name: str, help: str) -> Argument:
+    return argument(name, help=help, action="store_true")
+
+
+_SESSION = argument("session", nargs="?", help="a session's name or id; the current one by default")
+_TO = argument("--to", metavar="NAME", help="the session, if not the current one")
+
+
+def subcommand(name: str, *arguments: Argument) -> Callable[[Run], Run]:
+    def register(run: Run) -> Run:
+        parser = Parser(f"%acp {name}", run.__doc__ or "")
+        for names, more in arguments:
+            parser.add_argument(*names, **more)
+
+        def parse_and_run(state: State, line: str) -> None:
+            given = split(line)
+            end = given.index("--") if "--" in given and name == "start" else len(given)
+            options = parser.parse(given[:end])
+            options.command = given[end + 1 :] if end < len(given) else None
+            run(state, options)
+
+        SUBCOMMANDS[name] = Subcommand(parser, parse_and_run)
+        return run
+
+    return register
+
+
+def say(text: str) -> None:
+    print(clean(text))
+
+
+@subcommand(
+    "start",
+    argument("agent", nargs="?", help="an agent from `%%acp agents`; or put a command after --"),
+    argument("--name", help="the session's name; the agent's by default"),
+    argument("--cwd", metavar="DIR", help="the agent's folder; the kernel's by default"),
+    argument("--model", help="a model that the agent offers"),
+    argument("--effort", help="how hard the model thinks"),
+    argument("--mode", help="one of the agent's modes, such as plan"),
+    argument("--config", metavar="ID=VALUE", action="append", help="any other setting"),
+    argument("--system", metavar="TEXT", help="added to the agent's system prompt"),
+    argument("--allow", metavar="RULE", action="append", help="allow without asking"),
+    argument("--deny", metavar="RULE", action="append", help="reject without asking"),
+    switch("--trust", "run the agent as it is shipped, even if it does not ask"),
+    argument("--budget", help="a cost, such as 2.50, or tokens, such as 200k"),
+    switch("--new", "close the session of this name, and start another"),
+    argument("--resume", metavar="ID", help="go on with an earlier conversation"),
+)
+def start(state: State, options: argparse.Namespace) -> None:
+    """Start an agent, or reattach to this notebook's session of that name."""
+    given = {k: v for k, v in vars(options).items() if k not in ("agent", "command")}
+    given["config"] = _pairs(given["config"] or [])
+    try:
+        session, report = opening.start(
+            state.frontend,
+            options.agent,
+            options.command,
+            cast(opening.StartOptions, given),
+            name_after_agent=True,
+        )
+    except AuthRequiredError:
+        name = options.name or opening.find_spec(options.agent, options.command).id
+        if name in state.names():  # So that `%acp login` knows which agent is meant.
+            state.use(state.session(name))
+        raise
+    state.use(session)
+    say("\n".join([_started(session, report), *report["notices"]]))
+
+
+def _started(session: Session, report: Json) -> str:
+    state = session.state
+    facts = [f"{name} {value}" for name, value in settings.labels(state.settings).items()]
+    if state.turn_count:
+        facts.append(f"{state.turn_count} turn{'s' * (state.turn_count > 1)} so far")
+    verb = {"started": "Started", "reattached": "Reattached to", "resumed": "Resumed"}[report["how"]]
+    text = f"{verb} {session.name}" + (f" ({', '.join(facts)})" if facts else "")
+    text += ": the same process." if report["how"] == "reattached" else "."
+    if report["changed"]:
+        text += f" Changed: {', '.join(report['changed'])}."
+    if session.link.on_server:
+        return f"{text} The Jupyter server holds it, so it outlives this kernel."
+    return f"{text} This process holds it, so the agent will not outlive the kernel."
+
+
+def _pairs(given: list[str]) -> dict[str, str]:
+    if bad := [each for each in given if "=" not in each]:
+        raise UsageError(f"{bad[0]!r} should be NAME=VALUE, as in model=sonnet.")
+    return dict(each.split("=", 1) for each in given)
+
+
+_ASK = prompt_parser("%acp ask", "Send the rest of the line as a prompt, exactly as typed.")
+SUBCOMMANDS["ask"] = Subcommand(_ASK, lambda state, line: run_prompt(state, *_ASK.parse_leading(line)))
+
+
+@subcommand("agents")
+def agents(state: State, options: argparse.Namespace) -> None:
+    """List the agents, with how to install them and log in."""
+    display(listing.agents())
+
+
+@subcommand(
+    "sessions",
+    switch("--all", "those of other notebooks, and closed ones; with --agent, of all folders"),
+    switch("--agent", "the conversations that the current agent itself has stored"),
+)
+def sessions(state: State, options: argparse.Namespace) -> None:
+    """List this notebook's sessions."""
+    if not options.agent:
+        display(listing.sessions(state.frontend, closed=options.all, here=not options.all))
+        return
+    columns = {"id": "sessionId", "title": "title", "updated": "updatedAt", "folder": "cwd"}
+    stored: list[Json] = state.session().call("agent.sessions", everywhere=options.all)
+    display(Table(stored, lambda s: {k: string(s.get(v)) for k, v in columns.items()}, "None."))
+
+
+@subcommand("use", argument("session", help="a session's name or id"))
+def use(state: State, options: argparse.Namespace) -> None:
+    """Make a session the one that prompts go to."""
+    state.use(session := state.session(options.session))
+    say(f"Prompts now go to {session.name}.")
+
+
+@subcommand("status", _SESSION)
+def status(state: State, options: argparse.Namespace) -> None:
+    """Show a session's state, settings, usage and open requests."""
+    session = state.session(options.session)
+    known = session.state
+    usage = {**known.context, "totalTokens": known.tokens, "cost": known.cost}
+    rows = {
+        "session": f"{session.name} ({session.id[:8]})",
+        "title": known.title,
+        "agent": known.agent["name"] + (f", process {pid}" if (pid := session.pid) else ""),
+        "status": session.status,
+        "held by": "the Jupyter server" if session.link.on_server else "this process",
+        "folder": known.cwd,
+        "turns": str(known.turn_count),
+        **{each["id"]: settings.label(each) for each in known.settings},
+        "usage": ", ".join(words.meters({**usage, "currency": known.currency})),
+        **{rule: shlex.join([*known.options[rule], *known.agent[rule]]) for rule in ("allow", "deny")},
+        "budget": str(known.options["budget"] or ""),
+        "waits for": "; ".join(
+            f"{each.title} ({', '.join(o.id for o in each.options)})" for each in session.pending
+        ),
+    }
+    say("\n".join(f"{name:<10} {value}" for name, value in rows.items() if value))
+
+
+@subcommand(
+    "history", _SESSION, argument("-n", type=int, default=20, help="how many turns; 20 by default")
+)
+def history(state: State, options: argparse.Namespace) -> None:
+    """Show the latest turns, with their prompts."""
+    turns = state.handle(options.session).turns
+    shown = turns[max(0, len(turns) - options.n) :]
+    if len(shown) < len(turns) or not turns:
+        say(f"The last {len(shown)} of {len(turns)} turns." if turns else "No turns yet.")
+    for turn in shown:
+        publish_display_data(state.frontend.bundle(turn, prompt=True))
+
+
+@subcommand("set", argument("pairs", nargs="*", metavar="NAME=VALUE", help="or NAME VALUE"), _TO)
+def set_values(state: State, options: argparse.Namespace) -> None:
+    """Change the model, mode, effort or another setting. With no arguments, list them."""
+    session, given = state.session(options.to), options.pairs
+    if len(given) == 2 and "=" not in given[0]:
+        given = ["=".join(given)]
+    session.set(**_pairs(given))
+    known = session.state
+
+    def row(setting: Json) -> dict[str, str]:
+        choices = [each["value"] for each in settings.allowed_choices(setting, known.agent["models"])]
+        return {
+            "setting": setting["id"],
+            "value": settings.label(setting),
+            "choices": "" if given else ", ".join(choices or ["on", "off"]),
+        }
+
+    display(Table(known.settings, row, f"{known.agent['name']} has no settings."))
+
+
+@subcommand("login", argument("method", nargs="?", help="one that the agent offers"), _TO)
+def login(state: State, options: argparse.Namespace) -> None:
+    """Log in to the agent. Then prompt again."""
+    session = state.session(options.to)
+    result = session.call("auth.login", method=options.method)
+    if "turn" in result:
+        follow(Turn(session, result["turn"]), state.frontend.watcher(show=True))
+    elif result["terminal"]:
+        say(f"Log in in the Jupyter terminal {result['terminal']}, then prompt again.")
+    else:
+        line = shlex.join([*(f"{k}={v}" for k, v in result["env"].items()), *result["argv"]])
+        say(f"Run this in a terminal, then prompt again:\n  {'env ' * bool(result['env'])}{line}")
+
+
+@subcommand("logout", _SESSION)
+def logout(state: State, options: argparse.Namespace) -> None:
+    """Log out of the agent."""
+    state.session(options.session).call("auth.logout")
+    say("Logged out.")
+
+
+@subcommand(
+    "respond",
+    argument("option", help="an option's id, or its number"),
+    argument("values", nargs="*", metavar="FIELD=VALUE", help="the answers to a form"),
+    _TO,
+)
+def respond(state: State, options: argparse.Namespace) -> None:
+    """Answer the oldest open request."""
+    pending = state.session(options.to).pending
+    if not pending:
+        raise UsageError("No request is open.")
+    ids = [each.id for each in pending[0].options]
+    named = {**{str(n): each for n, each in enumerate(ids, 1)}, **{each: each for each in ids}}
+    pending[0].respond(named.get(options.option, options.option), _pairs(options.values))
+
+
+@subcommand("cancel", _SESSION)
+def cancel(state: State, options: argparse.Namespace) -> None:
+    """Cancel the running turn, and the prompts that wait behind it."""
+    count = state.session(options.session).call("session.cancel")
+    say(f"Cancelled {count} turn{'s' * (count > 1)}." if count else "No turn is running.")
+
+
+@subcommand("stop", _SESSION)
+def stop(state: State, options: argparse.Namespace) -> None:
+    """End the agent's process. The next prompt starts it again and resumes."""
+    (session := state.session(options.session)).stop()
+    say(f"Stopped {session.name}.")
+
+
+@subcommand("fork", argument("name", help="the new session's name"), _TO)
+def fork(state: State, options: argparse.Namespace) -> None:
+    """Go on from this conversation in a new session, which becomes the current one."""
+    state.use(state.session(options.to).fork(options.name))
+    say(f"Forked. Prompts now go to {options.name}.")
+
+
+@subcommand("rename", argument("title", nargs="+", help="the new title"), _TO)
+def rename(state: State, options: argparse.Namespace) -> None:
+    """Give the conversation a title, in the agent's own list too where it allows that."""
+    state.session(options.to).rename(" ".join(options.title))
+
+
+@subcommand("close", _SESSION)
+def close(state: State, options: argparse.Namespace) -> None:
+    """End a session. Its log stays."""
+    session = state.handle(options.session)
+    session.close()
+    state.forget(session)
+    say(f"Closed {session.name}.")
+
+
+@subcommand(
+    "delete",
+    argument("session", help="a session's name or id"),
+    switch("--agent", "the id is of a conversation that the current agent has stored"),
+)
+def delete(state: State, options: argparse.Namespace) -> None:
+    """End a session and delete its log."""
+    if options.agent:
+        state.session().call("agent.delete", agent_session=options.session)
+    else:
+        (session := state.handle(options.session)).delete()
+        state.forget(session)
+    say(f"Deleted {options.session}.")
+
+
+@subcommand("export", argument("file", help="ending in .md, .html or .json"), _TO)
+def export(state: State, options: argparse.Namespace) -> None:
+    """Write the whole conversation to a file, attachments and tool output included."""
+    say(f"Wrote {state.handle(options.to).export(options.file)}.")
+
+
+@subcommand(
+    "log", _SESSION, argument("-n", type=int, default=40, help="how many lines; 40 by default")
+)
+def log(state: State, options: argparse.Namespace) -> None:
+    """Show the agent's stderr and the latest protocol messages, with secrets masked."""
+    found = state.handle(options.session).call("session.log")
+    arrows = {"client": "→", "agent": "←", "noise": "noise:"}
+    lines = [f"{arrows[source]} {line[:500]}" for source, line in found["protocol"]][-options.n :]
+    stderr = found["stderr"].split("\n")[-options.n :]
+    say("\n".join([f"Log: {found['path']}", "", "stderr:", *stderr, "", "protocol:", *lines]))
+
+
+@subcommand("doctor", argument("agent", nargs="?", help="the current session's agent by default"))
+def run_doctor(state: State, options: argparse.Namespace) -> None:
+    """Start an agent, and show its version, capabilities and login state, or why it fails."""
+    agent, command = options.agent, None
+    if agent is None and state.current:
+        known = state.current.state
+        agent = None if known.options["command"] else state.current.agent
+        command = None if agent else [known.agent["command"], *known.agent["args"]]
+    say(doctor.report_text(doctor.examine(state.frontend, agent, command)))

@@ -1,0 +1,124 @@
+"""`%acp` and `%%acp`. The rest of the package loads when one of them is first used."""
+
+import contextlib
+import inspect
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.completer import CompletionContext, context_matcher
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+
+from ..errors import UsageError
+from .syntax import protect
+
+if TYPE_CHECKING:
+    from .state import State
+
+_HELP = ("-h", "--help")
+
+
+class Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        return [f"KeyboardInterrupt: {self}"]
+
+
+@magics_class
+class AcpMagics(Magics):
+    shell: InteractiveShell
+
+    @cached_property
+    def state(self) -> "State":
+        from .state import State
+
+        return State(self.shell)
+
+    @no_var_expand
+    @line_magic("acp")
+    def line(self, line: str) -> None:
+        """Start and manage coding agents. `%acp COMMAND --help` lists a command's options.
+
+        %acp start demo              an agent that needs no account
+        %acp start claude --name reviewer --mode plan
+        %acp start -- python my_agent.py
+        %acp ask what does @error mean?
+
+        Prompts    ask, fix, respond, cancel, history, panel
+        Sessions   start, use, sessions, status, set, fork, rename, export, stop, close, delete
+        Agents     agents, login, logout, doctor, log
+
+        Longer prompts go in a `%%acp` cell: see `%%acp?`.
+        """
+        from .commands import SUBCOMMANDS
+
+        name, rest = [*line.split(maxsplit=1), "", ""][:2]
+        if name in ("", "help", *_HELP):
+            print(inspect.getdoc(self.line))
+        elif name not in SUBCOMMANDS:
+            close = get_close_matches(name, SUBCOMMANDS, 1)
+            hint = f"Did you mean `%acp {close[0]}`?" if close else "To prompt, use `%acp ask ...`."
+            raise UsageError(f"%acp has no command {name!r}. {hint} `%acp?` lists them.")
+        elif rest.strip() in _HELP:
+            print(SUBCOMMANDS[name].parser.format_help())
+        else:
+            with self._quiet_interrupts():
+                SUBCOMMANDS[name].run(self.state, rest)
+
+    @no_var_expand
+    @cell_magic("acp")
+    def cell(self, line: str, cell: str) -> None:
+        """Send the cell to the current agent, exactly as typed, and wait for the reply.
+
+        %%acp
+        Why does @df have gaps? Fix @etl/load.py.
+
+        @name attaches a variable, a file, @cell:12, @above or @error. Interrupting the kernel
+        cancels the turn.
+
+        --to NAME        the session to send to, if not the current one
+        --background     return at once, and stream into this cell
+        --rerun          send even if the session has already answered this cell
+        -o VAR           store the Turn, or with --returns its value
+        --returns TYPE   a type that the answer must fit, such as list[str]
+        """
+        from .prompting import CELL_PARSER, run_prompt
+
+        options, first = CELL_PARSER.parse_leading(line)
+        text = cell.rstrip("\n")
+        if first and not first.startswith("#"):
+            text = f"{first}\n{text}"
+        with self._quiet_interrupts():
+            run_prompt(self.state, options, text)
+
+    @contextlib.contextmanager
+    def _quiet_interrupts(self) -> Iterator[None]:
+        from ..client.turn import Restarting
+
+        try:
+            yield
+        except Restarting:
+            # The queued cells must still be stopped, but the turn goes on, so nothing failed.
+            self.shell.showtraceback = lambda *args, **kwargs: None  # type: ignore[method-assign]
+            raise
+        except KeyboardInterrupt:
+            raise Interrupted("cancelled.") from None
+
+
+def register(shell: InteractiveShell) -> None:
+    magics = AcpMagics(shell)
+    shell.register_magics(magics)
+    protect(shell)
+
+    @context_matcher(identifier="jupyter_acp", priority=100)
+    def matcher(context: CompletionContext) -> Any:
+        if "%acp" not in context.full_text:
+            return {"completions": []}
+        from .completion import complete
+
+        return complete(magics.state, context)
+
+    matchers = shell.Completer.custom_matchers
+    matchers[:] = [m for m in matchers if getattr(m, "matcher_identifier", "") != "jupyter_acp"]
+    matchers.append(matcher)

@@ -1,0 +1,97 @@
+"""Turns as cell outputs."""
+
+import uuid
+
+from IPython.display import publish_display_data
+
+from ..client.request import Request
+from ..client.turn import Turn
+from ..client.watching import Watcher
+from ..render.text import clean
+from ..transcript.values import Json
+
+#: Its data only names a turn. The page fetches the rest from the server.
+MIME = "application/vnd.jupyter-acp.turn+json"
+RUNNING = "This turn was still running when the notebook was saved."
+
+
+class StaticWatcher(Watcher):
+    """For a run with no front end: one output, when the turn has ended."""
+
+    def __init__(self, *, show: bool) -> None:
+        self._show = show
+
+    def end(self, turn: Turn) -> None:
+        if self._show:
+            publish_display_data(turn.saved()["bundle"])
+
+
+class LiveWatcher(Watcher):
+    """An output that shows the turn as it goes, and is then replaced by its saved form."""
+
+    def __init__(self, *, show: bool, attended: bool) -> None:
+        self._show, self.attended = show, attended
+        self._display_id: str | None = None
+
+    def begin(self, turn: Turn) -> None:
+        if self._show:
+            self._publish(turn)
+
+    def ask(self, turn: Turn, request: Request) -> None:
+        self._publish(turn)
+
+    def end(self, turn: Turn) -> None:
+        if self._display_id:
+            transient, self._display_id = {"display_id": self._display_id}, None
+            publish_display_data(self.final(turn), transient=transient, update=True)
+
+    def live(self, turn: Turn) -> Json:
+        raise NotImplementedError
+
+    def final(self, turn: Turn) -> Json:
+        raise NotImplementedError
+
+    def _publish(self, turn: Turn) -> None:
+        if self._display_id is None:
+            self._display_id, self.shows_errors = uuid.uuid4().hex, True
+            bundle = {"text/plain": RUNNING, **self.live(turn)}
+            publish_display_data(bundle, transient={"display_id": self._display_id})
+
+
+class LabWatcher(LiveWatcher):
+    def __init__(self, page: Json, *, show: bool, attended: bool) -> None:
+        super().__init__(show=show, attended=attended)
+        self._page = page
+
+    def live(self, turn: Turn) -> Json:
+        return {MIME: _marker(turn, self._page, None, prompt=False)}
+
+    def final(self, turn: Turn) -> Json:
+        return lab_bundle(turn, self._page, prompt=False)
+
+
+class BackgroundWatcher(LiveWatcher):
+    """For a background turn where nothing can stream. A typed question would race the user."""
+
+    def __init__(self, *, attended: bool) -> None:
+        super().__init__(show=True, attended=attended)
+
+    def ask(self, turn: Turn, request: Request) -> None:
+        options = " | ".join(each.id for each in request.options)
+        print(clean(f"{turn.agent} asks: {request.title}\nAnswer with: %acp respond {options}"))
+
+    def live(self, turn: Turn) -> Json:
+        return {"text/plain": "The turn is running in the background."}
+
+    def final(self, turn: Turn) -> Json:
+        return dict(turn.saved()["bundle"])
+
+
+def lab_bundle(turn: Turn, page: Json, *, prompt: bool) -> Json:
+    saved = turn.saved(prompt=prompt)
+    return {**saved["bundle"], MIME: _marker(turn, page, saved["version"], prompt=prompt)}
+
+
+def _marker(turn: Turn, page: Json, version: int | None, *, prompt: bool) -> Json:
+    """`version` is that of the finished turn which the output saves, or None while it runs."""
+    return {**turn.address, **page, "version": version, "prompt": prompt, "reused": turn.reused}

@@ -1,0 +1,114 @@
+"""Sending a prompt from a cell."""
+
+import argparse
+import contextlib
+import hashlib
+import json
+import threading
+from collections import Counter
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import Any
+
+from ..client.session import Session
+from ..client.turn import Turn
+from ..client.watching import Watcher
+from ..errors import AcpError, TurnCancelledError, UsageError
+from ..transcript.values import Json, dig, string
+from .outputs import BackgroundWatcher, LiveWatcher
+from .state import State
+from .syntax import Parser
+
+
+def prompt_parser(name: str, description: str) -> Parser:
+    parser = Parser(name, description)
+    add = parser.add_argument
+    add("--to", metavar="NAME", help="the session to send to, if not the current one")
+    add("--background", action="store_true", help="return at once, and stream into this cell")
+    add("--rerun", action="store_true", help="send even if the session has answered this cell")
+    add("-o", "--output", metavar="VAR", help="store the Turn, or with --returns its value")
+    add("--returns", metavar="TYPE", help="a type that the answer must fit, such as list[str]")
+    return parser
+
+
+CELL_PARSER = prompt_parser("%%acp", "")
+
+
+def run_prompt(state: State, options: argparse.Namespace, text: str) -> None:
+    if not text.strip():
+        raise UsageError("The prompt is empty. Write it under `%%acp`, or after `%acp ask`.")
+    if options.output and not options.output.isidentifier():
+        raise UsageError(f"-o takes a variable's name, and {options.output!r} is not one.")
+    returns = _evaluate_type(state, options.returns) if options.returns else None
+    session = state.session(options.to)
+    turn = _submit(state, session, {"text": text, "attachments": []}, returns, options)
+    watcher = state.frontend.watcher(show=True)
+
+    def store() -> None:
+        if options.output:
+            state.shell.user_ns[options.output] = turn if returns is None else turn.value
+
+    if returns is None:
+        store()
+    if options.background:
+        _follow_in_background(turn, watcher, store)
+    else:
+        follow(turn, watcher)
+        store()
+
+
+def follow(turn: Turn, watcher: Watcher) -> None:
+    """Show a turn to its end, and stop Run All unless it ended well."""
+    try:
+        turn.follow(watcher)
+    except AcpError as error:
+        error.shown = watcher.shows_errors and turn.stop_reason == "error"
+        raise
+    if turn.cancelled:
+        raise TurnCancelledError("The turn was stopped.")
+
+
+def _follow_in_background(turn: Turn, watcher: Watcher, then: Callable[[], None]) -> None:
+    def run() -> None:
+        with contextlib.suppress(AcpError):  # The output shows it.
+            turn.follow(watcher)
+            then()
+
+    if not isinstance(watcher, LiveWatcher):
+        watcher = BackgroundWatcher(attended=watcher.attended)
+    watcher.begin(turn)
+    threading.Thread(target=copy_context().run, args=[run], name="acp-turn", daemon=True).start()
+
+
+def _submit(
+    state: State, session: Session, prompt: Json, returns: Any, options: argparse.Namespace
+) -> Turn:
+    frontend, reuse = state.frontend, False
+    if frontend.cell_id:
+        header = frontend.request["header"]
+        key = _key(state, header["msg_id"], [session.id, frontend.cell_id, prompt, options.returns])
+        reuse = key not in state.ran and not options.rerun
+        state.ran.add(key)
+        cell = {"id": frontend.cell_id, "client": header["session"], "run": header["msg_id"]}
+        cell["source"] = string(dig(frontend.request, "content", "code"))
+        prompt = {**prompt, "key": key, "cell": cell}
+    return session.submit_prepared(prompt, returns, reuse=reuse, unattended=not frontend.attended)
+
+
+def _key(state: State, run: str, identity: list[Any]) -> str:
+    """A loop that sends one prompt several times gets a key for each time."""
+    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
+    if state.repeats[0] != run:
+        state.repeats = (run, Counter())
+    state.repeats[1][digest] += 1
+    return f"{digest}.{state.repeats[1][digest]}"
+
+
+def _evaluate_type(state: State, expression: str) -> Any:
+    try:
+        return state.shell.ev(expression)
+    except Exception as error:
+        raise UsageError(
+            f"--returns {expression} is not a type here ({error}). Define it first, and quote it "
+            "if it has spaces."
+        ) from None

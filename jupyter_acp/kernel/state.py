@@ -1,0 +1,63 @@
+"""What the magics remember between cells."""
+
+from collections import Counter
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ..client import opening
+from ..client.session import Session
+from ..errors import UsageError
+from .frontend import frontend_of
+
+
+class State:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell, self.frontend = shell, frontend_of(shell)
+        self.current: Session | None = None
+        self._handles: dict[str, Session] = {}
+        #: The keys of the prompts that this kernel has run.
+        self.ran: set[str] = set()
+        #: How often the cell that is running has sent each prompt.
+        self.repeats: tuple[str, Counter[str]] = ("", Counter())
+
+    def use(self, session: Session) -> None:
+        self.current = self._handles[session.name] = session
+
+    def forget(self, session: Session) -> None:
+        self._handles.pop(session.name, None)
+        if self.current and self.current.id == session.id:
+            self.current = None
+
+    def session(self, name: str | None = None) -> Session:
+        """By name, or the current one: after a kernel restart, this notebook's only one."""
+        if name is None and self.current:
+            return self.current
+        if name is None:
+            self.use(session := self.session(self._only_name()))
+            return session
+        if name not in self._handles or self._handles[name].status == "closed":
+            self._handles[name] = opening.attach(self.frontend, name)
+        return self._handles[name]
+
+    def handle(self, name: str | None) -> Session:
+        """Like `session`, for commands that need no agent."""
+        if name is None and self.current:
+            return self.current
+        return opening.handle(self.frontend, name or self._only_name())
+
+    def names(self) -> list[str]:
+        place = self.frontend.place()
+        cards = self.frontend.link.call("session.list", place=place)
+        ours = (c for c in cards if c["here"] and not c["closed"] and c["run"] == place["run"])
+        return list(dict.fromkeys(card["name"] for card in ours))
+
+    def _only_name(self) -> str:
+        names = self.names()
+        if not names:
+            raise UsageError(
+                "There is no session yet. Start one, as in `%acp start demo`. "
+                "`%acp agents` lists the agents."
+            )
+        if len(names) > 1:
+            raise UsageError(f"Choose a session with `%acp use NAME`: {', '.join(names)}.")
+        return names[0]

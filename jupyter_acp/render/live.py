@@ -1,0 +1,206 @@
+"""Keeps a page in step with a turn, by sending only what changed.
+
+An op is `("stream", container, final, tail)`: in the element whose `data-acp` is `container`, drop
+the last op's tail, append `final` for good, and append `tail`. The view's own root is "root".
+"""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field
+from functools import partial
+
+from ..transcript.entries import Entry, Message, ToolCall
+from ..transcript.session import SessionState
+from ..transcript.turn import TurnState
+from ..transcript.values import Json
+from . import chrome, words
+from .canvas import Canvas
+from .content.escape import escape
+from .content.stream import MarkdownStream, Op
+from .entries import entry_html, streaming_html
+
+#: One frame's worth, so that no task in the page runs long.
+_FRAME_CHARACTERS, _ENTRY_WEIGHT = 24_000, 400
+_STRIP = (
+    '<div class="jp-acp-strip"><span class="jp-acp-agent" data-acp="agent"></span>'
+    '<span class="jp-acp-pickers" data-acp="pickers"></span>'
+    '<span class="jp-acp-meters" data-acp="meters"></span>'
+    '<span class="jp-acp-activity" role="status" data-acp="activity"></span>'
+    '<span data-acp="stop"></span></div>'
+)
+_TURN = '<div data-acp="head"></div><div data-acp="entries"></div><div data-acp="foot"></div>'
+
+
+@dataclass
+class Frame:
+    """Steps that were captured on the host's loop, and can be drawn on any thread."""
+
+    steps: list[Callable[[], list[Op]]] = field(default_factory=list)
+    #: Roughly the characters that drawing has to read.
+    weight: int = 0
+
+    def draw(self) -> list[Op]:
+        return [op for step in self.steps for op in step()]
+
+
+class Drawer:
+    """What turns and sessions have in common: a strip, and fragments that are sent once."""
+
+    def __init__(self, state: SessionState, canvas: Canvas) -> None:
+        self.state, self.canvas = state, canvas
+        self._shown: dict[str, int] = {}
+        self._opened: list[str] = []
+        self._pickers: tuple[list[Json] | None, str] = (None, "")
+
+    def toggle(self, key: str, is_open: bool) -> None:
+        self.canvas.toggled[key] = is_open
+        if is_open and key in self.canvas.bodies:
+            self._opened.append(key)
+
+    def _begin(self) -> Frame:
+        frame = Frame(weight=10**6 * len(self._opened))
+        frame.steps += [partial(self._body, key) for key in self._opened]
+        self._opened = []
+        return frame
+
+    def _body(self, key: str) -> list[Op]:
+        return [("stream", key, "", f"<div>{self.canvas.bodies[key]()}</div>")]
+
+    def _set(self, container: str, html: str) -> list[Op]:
+        if self._shown.get(container, hash("")) == hash(html):
+            return []
+        self._shown[container] = hash(html)
+        return [("stream", container, "", html)]
+
+    def _set_all(self, frame: Frame, fragments: dict[str, str]) -> None:
+        frame.steps += [partial(self._set, name, html) for name, html in fragments.items()]
+
+    def _pickers_html(self) -> str:
+        if self._pickers[0] is not self.state.settings:
+            self._pickers = (self.state.settings, chrome.pickers_html(self.state))
+        return self._pickers[1]
+
+
+class TurnDrawer(Drawer):
+    def __init__(self, turn: TurnState, state: SessionState, canvas: Canvas, **head: bool) -> None:
+        super().__init__(state, canvas)
+        self.turn, self._head = turn, head
+        self._layout, self._version = -1, 0
+        self._due: dict[str, Entry] = {}
+        self._placed: set[str] = set()
+        #: For each message that is arriving: its stream, the chunks taken and the text not drawn.
+        self._streams: dict[str, tuple[MarkdownStream, int, str]] = {}
+
+    @property
+    def behind(self) -> bool:
+        return bool(self._due)
+
+    def capture(self, *, waiting: bool, first_in_line: bool, live: bool) -> Frame:
+        turn, frame = self.turn, self._begin()
+        if self._layout != turn.layout:
+            self._layout, self._version = turn.layout, 0
+            self._shown, self._placed, self._streams, self._due = {}, set(), {}, {}
+            frame.steps.append(lambda: [("stream", "root", "", _TURN + _STRIP)])
+            head = partial(chrome.head_html, turn, self.canvas, **self._head)
+            frame.steps.append(lambda: self._set("head", head()))
+        self._due |= {entry.id: entry for entry in turn.changed_since(self._version)}
+        self._version, room = turn.version, _FRAME_CHARACTERS
+        while self._due and room > 0:
+            entry = next(iter(self._due.values()))
+            self._place(entry, frame)
+            room -= _ENTRY_WEIGHT + self._capture_entry(entry, frame, room)
+        frame.weight += _FRAME_CHARACTERS - room
+        activity = chrome.activity(turn, waiting, first_in_line)
+        self._set_all(frame, self._chrome("Working" if self._due and turn.done else activity, live))
+        return frame
+
+    def _place(self, entry: Entry, frame: Frame) -> None:
+        unplaced = []
+        while entry.id not in self._placed:
+            self._placed.add(entry.id)
+            unplaced.append(entry)
+            entry = self.turn.entries[entry.parent or entry.id]
+        ops: list[Op] = [
+            ("stream", each.parent or "entries", _wrapper(each.id), "") for each in unplaced[::-1]
+        ]
+        frame.steps.append(lambda: ops)
+
+    def _capture_entry(self, entry: Entry, frame: Frame, room: int) -> int:
+        own = f"{entry.id}.own"
+        if isinstance(entry, Message) and not (entry.role == "thought" and entry.finished):
+            return self._capture_message(entry, frame, room)
+        del self._due[entry.id]
+        self._streams.pop(entry.id, None)
+        html = partial(entry_html, copy(entry), self.canvas, self.turn.agent)
+        frame.steps.append(lambda: self._set(own, html()))
+        call = entry if isinstance(entry, ToolCall) else getattr(entry, "call", None)
+        sizes = [len(diff.new_text) + len(diff.old_text or "") for diff in call.diffs] if call else []
+        frame.weight += sum(sizes) // 10
+        return sum(min(size, 1500) for size in sizes)
+
+    def _capture_message(self, message: Message, frame: Frame, room: int) -> int:
+        container = f"{message.id}.text"
+        if message.id not in self._streams:
+            self._streams[message.id] = (MarkdownStream(container), 0, "")
+            html = streaming_html(message, container)
+            frame.steps.append(partial(self._set, f"{message.id}.own", html))
+        stream, taken, backlog = self._streams[message.id]
+        text = backlog + "".join(message.chunks[taken:])
+        self._streams[message.id] = (stream, len(message.chunks), text[room:])
+        frame.steps.append(partial(stream.feed, text[:room]))
+        if len(text) <= room:
+            del self._due[message.id]
+            if message.finished:
+                frame.steps.append(stream.close)
+        return min(len(text), room)
+
+    def _chrome(self, activity: str, live: bool) -> dict[str, str]:
+        turn, state = self.turn, self.state
+        current = live and (not turn.done or turn.number == state.turn_count)
+        usage = turn.usage if turn.done else {**state.context, "cost": state.cost, **turn.usage}
+        meters = chrome.spans(words.meters({"currency": state.currency, **usage}) + chrome.elapsed(turn))
+        if turn.started_at and not turn.done:
+            meters += f'<span data-since="{turn.started_at}"></span>'
+        return {
+            "foot": chrome.foot_html(turn, self.canvas),
+            "agent": escape(turn.agent),
+            "pickers": self._pickers_html() if current else chrome.spans([*turn.settings.values()]),
+            "meters": meters,
+            "activity": f'<span class="jp-acp-is-{activity[:7].lower()}">{activity}</span>',
+            "stop": chrome.stop_button(turn, self.canvas),
+        }
+
+
+class SessionDrawer(Drawer):
+    """A session's strip, under a place for each of `turns`, which the page fills when seen."""
+
+    def __init__(self, state: SessionState, canvas: Canvas, *, strip: bool) -> None:
+        super().__init__(state, canvas)
+        self._frame = '<div data-acp="turns"></div>' + _STRIP * strip
+        self._turns: set[int] = set()
+
+    def capture(self, status: str, turns: list[int], live: bool) -> Frame:
+        state, frame = self.state, self._begin()
+        self._set_all(frame, {"root": self._frame})
+        new, gone = [n for n in turns if n not in self._turns], self._turns - set(turns)
+        self._turns = set(turns)
+        places = "".join(f'<div data-acp="t{number}"></div>' for number in new)
+        ops: list[Op] = [("stream", "turns", places, "")] * bool(new)
+        ops += [("stream", f"t{n}", "", f'<div data-turn="{n}"></div>') for n in new]
+        ops += [("stream", f"t{number}", "", "") for number in gone]
+        frame.steps.append(lambda: ops)
+        busy = status in ("running", "waiting")
+        usage = {**state.context, "cost": state.cost, "currency": state.currency}
+        fragments = {
+            "agent": escape(state.name),
+            "pickers": self._pickers_html() * live,
+            "meters": chrome.spans(words.meters(usage)),
+            "activity": f'<span class="jp-acp-is-{status}">{status.capitalize()}</span>',
+            "stop": self.canvas.button("Stop", "jp-acp-button jp-acp-stop", "session.cancel") * busy,
+        }
+        self._set_all(frame, fragments)
+        return frame
+
+
+def _wrapper(entry_id: str) -> str:
+    return f'<div class="jp-acp-entry" data-acp="{entry_id}"><div data-acp="{entry_id}.own"></div></div>'

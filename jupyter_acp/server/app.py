@@ -1,0 +1,44 @@
+"""Wires the host into a Jupyter server."""
+
+import asyncio
+import os
+from typing import Any
+
+from jupyter_server.extension.application import ExtensionApp
+
+from ..host.runner import Runner
+from ..storage import HOST_VARIABLE
+from .bridge import ServerBridge
+from .socket import AcpSocket
+
+_CONTENTS_EVENTS = "https://events.jupyter.org/jupyter_server/contents_service/v1"
+
+
+class AcpExtension(ExtensionApp):
+    name = "acp"
+
+    def initialize_settings(self) -> None:
+        assert self.serverapp
+        self._bridge = ServerBridge(self.serverapp)
+        self._runner = Runner(self.serverapp.config, self._bridge)
+        self.settings["acp_runner"] = self._runner
+        os.environ[HOST_VARIABLE] = str(self._runner.address)
+        self.serverapp.event_logger.add_listener(
+            schema_id=_CONTENTS_EVENTS, listener=self._on_contents
+        )
+
+    def initialize_handlers(self) -> None:
+        self.handlers = [("api/acp/socket", AcpSocket)]
+
+    async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
+        self._bridge.loop = asyncio.get_running_loop()
+
+    async def stop_extension(self) -> None:
+        await self._runner.thread.awaited(self._runner.shut_down())
+
+    async def _on_contents(self, logger: Any, schema_id: str, data: dict[str, Any]) -> None:
+        """Sessions follow a rename, and a new notebook never inherits a deleted one's."""
+        if data["action"] in ("rename", "delete"):
+            old = self._bridge.absolute(data.get("source_path", data["path"]))
+            new = self._bridge.absolute(data["path"]) if data["action"] == "rename" else None
+            self._runner.thread.loop.call_soon_threadsafe(lambda: self._runner.host.move(old, new))

@@ -1,0 +1,56 @@
+"""The websocket on which a page calls the host."""
+
+import asyncio
+import contextlib
+import json
+from typing import TYPE_CHECKING, Any
+
+from jupyter_core.utils import ensure_async
+from jupyter_server.auth.decorator import ws_authenticated
+from jupyter_server.base.handlers import JupyterHandler
+from jupyter_server.base.websocket import WebSocketMixin
+from tornado import web, websocket
+
+from ..host.runner import Runner
+from ..transcript.values import Json, mapping
+
+if TYPE_CHECKING:
+    from ..host.link import Link
+
+
+class AcpSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):  # type: ignore[misc]
+    auth_resource = "acp"
+    _link: "Link"
+
+    @ws_authenticated
+    async def get(self, *args: Any, **kwargs: Any) -> None:
+        allowed = self.authorizer.is_authorized(self, self.current_user, "execute", "acp")
+        if not await ensure_async(allowed):
+            raise web.HTTPError(403)
+        await super().get(*args, **kwargs)
+
+    def open(self, *args: str, **kwargs: str) -> None:
+        super().open(*args, **kwargs)
+        self.set_nodelay(True)
+        runner: Runner = self.settings["acp_runner"]
+        self._to_host, loop = runner.thread.loop.call_soon_threadsafe, asyncio.get_running_loop()
+
+        def send(message: Json) -> None:
+            loop.call_soon_threadsafe(self._write, json.dumps(message, separators=(",", ":")))
+
+        self._to_host(lambda: setattr(self, "_link", runner.link(send)))
+
+    def on_message(self, message: str | bytes) -> None:
+        try:
+            parsed = mapping(json.loads(message))
+        except ValueError:
+            self.close(1003, "Send JSON-RPC.")
+        else:
+            self._to_host(lambda: self._link.peer.receive(parsed))
+
+    def on_close(self) -> None:
+        self._to_host(lambda: self._link.close())
+
+    def _write(self, text: str) -> None:
+        with contextlib.suppress(websocket.WebSocketClosedError):
+            self.write_message(text).add_done_callback(lambda sent: sent.exception())
