@@ -8,12 +8,14 @@ from .errors import (
     AgentError,
     AuthRequiredError,
     BudgetError,
+    CheckFailedError,
     ConfigError,
     HostError,
     LimitError,
     LogError,
     NotFoundError,
     PermissionNeededError,
+    ReplayMissError,
     ResumeError,
     ReturnValueError,
     TurnCancelledError,
@@ -24,19 +26,21 @@ from .errors import (
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from .api import Request, Session, Turn, agents, attach, sessions, start
+    from .api import Request, Session, Turn, agents, attach, compare, map, sessions, start
 
 __all__ = [
     "AcpError",
     "AgentError",
     "AuthRequiredError",
     "BudgetError",
+    "CheckFailedError",
     "ConfigError",
     "HostError",
     "LimitError",
     "LogError",
     "NotFoundError",
     "PermissionNeededError",
+    "ReplayMissError",
     "Request",
     "ResumeError",
     "ReturnValueError",
@@ -48,6 +52,8 @@ __all__ = [
     "__version__",
     "agents",
     "attach",
+    "compare",
+    "map",
     "sessions",
     "start",
 ]

@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Unpack
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 from .client import listing, opening
+from .client.context import Context, attachments
 from .client.frontend import Frontend
 from .client.listing import AgentInfo, SessionInfo, Table
 from .client.opening import StartOptions
@@ -13,7 +14,13 @@ from .client.request import Request
 from .client.session import Session
 from .client.turn import Turn
 
-__all__ = ["Request", "Session", "Turn", "agents", "attach", "sessions", "start"]
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from .client.comparing import Comparison
+    from .client.mapping import Results
+
+__all__ = ["Request", "Session", "Turn", "agents", "attach", "compare", "map", "sessions", "start"]
 
 
 def start(
@@ -47,6 +54,48 @@ def sessions(*, closed: bool = False) -> Table[SessionInfo]:
 def agents() -> Table[AgentInfo]:
     """The presets and the user's own agents, and whether each is installed."""
     return listing.agents()
+
+
+def map(
+    agent: str | Sequence[str],
+    prompts: Iterable[str],
+    *,
+    returns: Any = None,
+    concurrency: int = 4,
+    executor: "Executor | None" = None,
+    timeout: float | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+    **options: Unpack[StartOptions],
+) -> "Results":
+    """Send each prompt in a conversation of its own, and return the results in order.
+
+    `agent` is a name, or a command as a list. Nobody is asked anything, so give `permissions` for
+    what the agent may do. `timeout` is per prompt, and `budget` is for all of them together.
+    """
+    from .client.mapping import Job, run_map
+
+    job = Job.of(agent, returns, timeout, options)
+    shown = _frontend().attended if progress is None else progress
+    return run_map(job, prompts, concurrency, executor, checkpoint, options.get("budget"), shown)
+
+
+def compare(
+    agents: Sequence[str] | Mapping[str, str | Sequence[str]],
+    prompt: str,
+    *,
+    check: str | None = None,
+    context: Context = (),
+    **options: Unpack[StartOptions],
+) -> "Comparison":
+    """Give one task to several agents, each in a git worktree that has your uncommitted work.
+
+    `check` is a shell command to run in each. `.apply(name)` on the result keeps one's changes.
+    """
+    from .client.comparing import compare
+
+    sent = {"text": prompt, "attachments": attachments(context)}
+    return compare(_frontend(), agents, sent, check, options, show=False)
 
 
 def _frontend() -> Frontend:

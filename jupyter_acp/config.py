@@ -11,6 +11,7 @@ class AcpConfig(Configurable):
     max_record_bytes = Int(64 << 20, help="The size of one protocol record.").tag(config=True)
     max_queued_prompts = Int(32, help="Prompts that wait, per session.").tag(config=True)
     max_agents = Int(32, help="Live agent processes, per host.").tag(config=True)
+    max_delegates = Int(4, help="Open delegates, per session.").tag(config=True)
     max_saved_bytes = Int(2 << 20, help="What a notebook saves of a turn.").tag(config=True)
     start_timeout = Float(120, help="Seconds for an agent to start.").tag(config=True)
     request_timeout = Float(30, help="Seconds for any other control request.").tag(config=True)

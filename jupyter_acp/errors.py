@@ -9,7 +9,9 @@ class AcpError(Exception):
 
     def _render_traceback_(self) -> list[str]:
         # IPython prints this in place of a traceback, which would only show our own frames.
-        return [f"{type(self).__name__}: {'the turn failed, as shown above.' if self.shown else self}"]
+        return [
+            f"{type(self).__name__}: {'the turn failed, as shown above.' if self.shown else self}"
+        ]
 
 
 class UsageError(AcpError):
@@ -68,3 +70,11 @@ class ReturnValueError(AcpError):
     """The agent's replies never fitted the type that was asked for. `text` is the last one."""
 
     text: str = ""
+
+
+class CheckFailedError(AcpError):
+    """The `--until` expression was still not true after the last turn."""
+
+
+class ReplayMissError(AcpError):
+    """A strict replay met a prompt that its file does not have."""

@@ -13,7 +13,7 @@ _tasks: set[asyncio.Task[Any]] = set()
 
 class LoopThread:
     def __init__(self, name: str) -> None:
-        self.loop = asyncio.new_event_loop()
+        self.loop = asyncio.SelectorEventLoop()
         threading.Thread(target=self.loop.run_forever, name=name, daemon=True).start()
 
     def submit(self, work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:

@@ -25,12 +25,12 @@ def private(path: str | Path, flags: int) -> int:
 
 
 def replace_file(path: Path, data: bytes, *, secret: bool = False) -> None:
-    """Write `path` whole or not at all, keeping the permissions that it has."""
+    """Write `path` whole or not at all, keeping its permissions unless it is `secret`."""
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700 if secret else 0o777)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with open(draft, "xb", opener=private if secret else None) as file:
-            if path.exists():
+            if path.exists() and not secret:
                 shutil.copymode(path, draft)
             file.write(data)
         draft.replace(path)

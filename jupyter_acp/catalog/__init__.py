@@ -1,6 +1,6 @@
 """Which agents there are, and how each one is started."""
 
-from jupyter_acp.catalog.agent_file import agent_file_path, remove, save, user_entries
+from jupyter_acp.catalog.agent_file import agent_file_path, remove, save, save_all, user_entries
 from jupyter_acp.catalog.launch import Launch, prepare
 from jupyter_acp.catalog.lookup import command_spec, default_agent, find, load
 from jupyter_acp.catalog.programs import locate
@@ -18,5 +18,6 @@ __all__ = [
     "prepare",
     "remove",
     "save",
+    "save_all",
     "user_entries",
 ]

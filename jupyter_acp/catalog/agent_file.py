@@ -1,8 +1,6 @@
 """Reading and writing the user's agent file."""
 
-import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +12,7 @@ from jupyter_acp.catalog import entries, json_text
 from jupyter_acp.catalog.presets import fold, preset_named
 from jupyter_acp.catalog.spec import AgentSpec, Json
 from jupyter_acp.errors import ConfigError, NotFoundError
+from jupyter_acp.storage import replace_file
 
 _ZED_BLOCK = "agent_servers"
 
@@ -34,13 +33,22 @@ def user_specs() -> dict[str, AgentSpec]:
 
 def save(id: str, entry: Json) -> None:
     """Add an agent's entry or replace it whole. The rest of the file stays as it is written."""
-    entries.to_spec(id, entry)
+    save_all({id: entry})
+
+
+def save_all(changed: dict[str, Json]) -> None:
+    for id, entry in changed.items():
+        entries.to_spec(id, entry)
     with _naming_the_file(), _lock():
         text = _read()
-        member = _member(text, id)
-        _write(
-            json_text.replace(text, member, entry) if member else json_text.append(text, id, entry)
-        )
+        for id, entry in changed.items():
+            member = _member(text, id)
+            text = (
+                json_text.replace(text, member, entry)
+                if member
+                else json_text.append(text, id, entry)
+            )
+        _write(text)
 
 
 def remove(id: str) -> None:
@@ -88,11 +96,7 @@ def _read() -> str:
 def _write(text: str) -> None:
     _parse(text)
     path = agent_file_path().resolve()  # a link into the user's dotfiles stays a link
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.touch(0o600)
-        draft.write_text(text, encoding="utf-8")
-        os.replace(draft, path)
+    replace_file(path, text.encode(), secret=True)
 
 
 def _parse(text: str) -> dict[str, Json]:

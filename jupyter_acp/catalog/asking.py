@@ -27,6 +27,15 @@ def switch_on(spec: AgentSpec, argv: list[str], env: dict[str, str], python: str
         _LOADERS[spec.ask_addon](spec, argv, env, python)
 
 
+def unwrap(call: Json) -> Json:
+    """The call that our Pi extension asks about, or else ``call`` itself."""
+    arguments = call.get("rawInput")
+    message = arguments.get("message") if isinstance(arguments, dict) else None
+    if isinstance(message, str) and message.startswith("jupyter-acp:{"):
+        return dict(json.loads(message.removeprefix("jupyter-acp:")))
+    return call
+
+
 def _needs_trust(spec: AgentSpec, reason: str) -> UsageError:
     return UsageError(
         f"{spec.name} may edit files and run commands without asking, and {reason}. To run it as "

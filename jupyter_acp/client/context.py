@@ -10,8 +10,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ..errors import UsageError
+from ..render.outputs import bounded
 from ..transcript.values import Json
-from .summaries import bounded, is_a, summarize
+from .summaries import is_a, summarize
 
 Context = Mapping[str, object] | Iterable[object]
 _MAX_FILE_TEXT, _MAX_MEDIA = 200_000, 5 << 20

@@ -1,17 +1,14 @@
 """Proves that an agent starts, or finds out why it does not."""
 
-import os
-import sys
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from .. import catalog
 from .._version import __version__
 from ..errors import AcpError
 from ..transcript.values import Json
 from .frontend import Frontend
-from .opening import find_spec
+from .opening import find_spec, prepare
 
 
 def examine(frontend: Frontend, agent: str | None, command: Sequence[str] | None) -> Json:
@@ -20,7 +17,7 @@ def examine(frontend: Frontend, agent: str | None, command: Sequence[str] | None
     report: Json = {"agent": spec.id, "jupyter-acp": __version__, "error": None}
     report["host"] = "the Jupyter server" if link.on_server else "this process"
     try:
-        launch = catalog.prepare(spec, environ=os.environ, cwd=None, python=sys.executable)
+        launch = prepare(spec, None)
         report["command"] = launch.argv
         report |= link.call("agent.examine", launch=asdict(launch))
     except AcpError as error:

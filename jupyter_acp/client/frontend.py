@@ -1,19 +1,18 @@
 """Where the caller is: who can be asked, and how a turn is shown. This is a plain script's."""
 
 import concurrent.futures
+import contextlib
 import os
 import sys
 import time
 import uuid
 from typing import TYPE_CHECKING, Any
 
-from ..errors import UsageError
 from ..transcript.values import Json
 from .link import Link, default_link
 from .watching import Watcher
 
 if TYPE_CHECKING:
-    from .session import Session
     from .turn import Turn
 
 _RUN = uuid.uuid4().hex
@@ -21,8 +20,8 @@ _RUN = uuid.uuid4().hex
 
 class Frontend:
     kernel_id: str | None = None
-    #: Whether agents can be offered the caller's variables.
-    has_namespace = False
+    #: Set where agents can be offered the caller's variables. A new process has a new one.
+    namespace_id: str | None = None
 
     @property
     def link(self) -> Link:
@@ -35,6 +34,13 @@ class Frontend:
     def place(self) -> Json:
         """What sessions started here belong to."""
         return {"owner": self.document() or os.getcwd(), "run": None if self.attended else _RUN}
+
+    def edits_cells(self) -> bool:
+        return False
+
+    def awaiting(self) -> contextlib.AbstractContextManager[object]:
+        """Entered while the caller's event loop waits for a turn."""
+        return contextlib.nullcontext()
 
     def document(self) -> str | None:
         return None
@@ -59,6 +65,3 @@ class Frontend:
     def bundle(self, turn: "Turn") -> Json:
         bundle: Json = turn.saved()["bundle"]
         return bundle
-
-    def widget(self, session: "Session") -> Any:
-        raise UsageError("A widget needs a Jupyter kernel.")

@@ -85,12 +85,6 @@ def default_link(kernel_id: str | None) -> Link:
         return link_to(_own_host(hosts_dir()))
 
 
-def server_links() -> list[Link]:
-    """The hosts of this user's running Jupyter servers."""
-    paths = [p for p in hosts_dir().glob("*.json") if json.loads(p.read_text())["server"]]
-    return [link for path in paths if (link := _reachable(str(path), None))]
-
-
 def _reachable(address: str, kernel_id: str | None) -> Link | None:
     try:
         return link_to(address, kernel_id)

@@ -3,16 +3,19 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from difflib import get_close_matches
-from typing import TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from .. import catalog
-from ..errors import NotFoundError, UsageError
+from ..errors import AgentError, NotFoundError, UsageError
 from ..transcript.values import Json
 from .frontend import Frontend
 from .link import link_to
 from .session import Decider, Session
+
+if TYPE_CHECKING:
+    from .replay import Replay
 
 
 class StartOptions(TypedDict, total=False):
@@ -31,6 +34,11 @@ class StartOptions(TypedDict, total=False):
     budget: str | float | None
     new: bool
     resume: str | None
+    delegates: str | Sequence[str] | None
+    replay: str | os.PathLike[str] | None
+    strict: bool
+    mcp_servers: Sequence[Json] | None
+    notebook_tools: bool
 
 
 def start(
@@ -42,20 +50,26 @@ def start(
     name_after_agent: bool = False,
 ) -> tuple[Session, Json]:
     """The session, and the host's account of how it came by it."""
-    _check_names(given)
+    check_names(given)
     spec, link, place = find_spec(agent, command), frontend.link, frontend.place()
     name = given.get("name") or (spec.id if name_after_agent else None)
     cwd = os.fspath(given.get("cwd") or "") or None
     if name and not (cwd or spec.cwd or given.get("new")):  # A later %cd moves no session.
         cwd = (link.call("session.lookup", name=name, place=place) or {}).get("cwd")
     trust, env = given.get("trust", False), given.get("env") or {}
-    launch = catalog.prepare(
-        spec, environ=os.environ, cwd=cwd, python=sys.executable, env=env, trust=trust
-    )
+    spec = replace(spec, mcp_servers=[*spec.mcp_servers, *(given.get("mcp_servers") or ())])
+    launch, replay = _prepare(spec, cwd, given)
+    tools = given.get("notebook_tools", True)
     permissions = given.get("permissions", "ask")
+    named_delegates = given.get("delegates") or []
+    if isinstance(named_delegates, str):
+        named_delegates = named_delegates.split(",")
+    delegates = [catalog.find(each.strip()).id for each in named_delegates]
     options = {
-        **_rules(permissions, given),
-        "decides": callable(permissions),
+        **rules(permissions, given),
+        "kernel": tools and frontend.namespace_id is not None,
+        "lab": tools and frontend.edits_cells(),
+        "delegates": delegates,
         "budget": given.get("budget"),
         "system": given.get("system"),
         "trust": trust,
@@ -72,8 +86,13 @@ def start(
         chosen={**{k: v for k, v in named.items() if v}, **(given.get("config") or {})},
         new=given.get("new", False),
         resume=given.get("resume"),
+        lazy=replay is not None,
+        decides=callable(permissions),
+        kernel=frontend.namespace_id,
+        delegates=delegate_launches(delegates, launch.process_cwd),
     )
     session = Session(frontend, link, report["id"])
+    session.replay = replay
     if callable(permissions):
         session.decide_with(permissions)
     return session, report
@@ -81,9 +100,22 @@ def start(
 
 def attach(frontend: Frontend, wanted: str, env: Mapping[str, str] | None = None) -> Session:
     session = handle(frontend, wanted)
-    if session.status != "closed" and not session.call("session.attach")["supplied"]:
-        session.call("session.attach", launch=asdict(_relaunch(session, env or {})))
+    if session.status == "closed":
+        return session
+    if not session.call("session.attach", kernel=frontend.namespace_id)["supplied"]:
+        launch = _relaunch(session, env or {})
+        delegates = delegate_launches(session.state.options["delegates"], launch.process_cwd)
+        session.call("session.attach", launch=asdict(launch), delegates=delegates)
     return session
+
+
+def delegate_launches(names: Sequence[str], cwd: str) -> dict[str, Json]:
+    """Made here, because only the caller has the environment that they need."""
+    launches = {}
+    for spec in map(catalog.find, names):
+        folder = None if spec.remote else cwd
+        launches[spec.id] = asdict(prepare(spec, folder))
+    return launches
 
 
 def handle(frontend: Frontend, wanted: str) -> Session:
@@ -99,7 +131,7 @@ def _find_card(frontend: Frontend, wanted: str) -> Json:
     here = [each for each in cards if each["here"] and not each["closed"]]
     found = [each for each in here if each["name"] == wanted]
     found = found or [each for each in cards if len(wanted) >= 8 and each["id"].startswith(wanted)]
-    if not found and not frontend.has_namespace:  # A script may name any notebook's session.
+    if not found and not frontend.namespace_id:  # A script may name any notebook's session.
         found = [each for each in cards if each["name"] == wanted and not each["closed"]]
         if len({each["owner"] for each in found}) > 1:
             ids = ", ".join(f"{each['id'][:8]} ({each['owner']})" for each in found)
@@ -110,6 +142,10 @@ def _find_card(frontend: Frontend, wanted: str) -> Json:
             f"There is no session {wanted!r}. Sessions here: {names}. Start one with `%acp start`."
         )
     return found[0]
+
+
+def name_or_command(agent: str | Sequence[str]) -> tuple[str | None, list[str] | None]:
+    return (agent, None) if isinstance(agent, str) else (None, list(agent))
 
 
 def find_spec(
@@ -128,6 +164,34 @@ def find_spec(
     return catalog.find(agent)
 
 
+def prepare(spec: catalog.AgentSpec, cwd: str | None, **more: Any) -> catalog.Launch:
+    return catalog.prepare(spec, environ=os.environ, cwd=cwd, python=sys.executable, **more)
+
+
+def _prepare(
+    spec: catalog.AgentSpec, cwd: str | None, given: StartOptions
+) -> tuple[catalog.Launch, "Replay | None"]:
+    """With a replay file, the agent need not be installed."""
+    path, strict, missing = given.get("replay"), given.get("strict", False), None
+    if strict and not path:
+        raise UsageError("--strict goes with --replay FILE.")
+    try:
+        launch = prepare(spec, cwd, env=given.get("env"), trust=given.get("trust", False))
+    except AgentError as error:
+        if not path:
+            raise
+        missing = error
+        launch = prepare(replace(spec, command=sys.executable), cwd, trust=True)
+        launch = replace(launch, argv=[""], spec={**launch.spec, "command": spec.command})
+    if not path:
+        return launch, None
+    from .replay import Replay
+
+    replay = Replay(path, launch.cwd, strict=strict)
+    replay.unavailable = missing
+    return launch, replay
+
+
 def _relaunch(session: Session, env: Mapping[str, str]) -> catalog.Launch:
     """The log holds no values of variables, so a session that outlived its host needs them."""
     state = session.state
@@ -138,17 +202,11 @@ def _relaunch(session: Session, env: Mapping[str, str]) -> catalog.Launch:
             "stored. Pass them again with env={...}."
         )
     spec = catalog.AgentSpec(**state.agent) if options["command"] else catalog.find(session.agent)
-    return catalog.prepare(
-        spec,
-        environ=os.environ,
-        cwd=state.cwd,
-        python=sys.executable,
-        env={**{name: known[name] for name in options["env"]}, **env},
-        trust=options["trust"],
-    )
+    given = {**{name: known[name] for name in options["env"]}, **env}
+    return prepare(spec, state.cwd, env=given, trust=options["trust"])
 
 
-def _rules(permissions: str | Sequence[str] | Decider, given: StartOptions) -> Json:
+def rules(permissions: str | Sequence[str] | Decider, given: StartOptions) -> Json:
     def listed(rules: str | Sequence[str] | None) -> list[str]:
         return [rules] if isinstance(rules, str) else list(rules or ())
 
@@ -165,7 +223,7 @@ def _rules(permissions: str | Sequence[str] | Decider, given: StartOptions) -> J
     return {"allow": allow, "deny": deny}
 
 
-def _check_names(given: StartOptions) -> None:
+def check_names(given: StartOptions) -> None:
     known = list(StartOptions.__annotations__)
     for name in set(given) - set(known):
         advice = ", ".join(get_close_matches(name, known) or known)

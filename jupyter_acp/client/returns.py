@@ -43,5 +43,7 @@ class Returns:
             self.parse(reply)
         except pydantic.ValidationError as error:
             found = error.errors(include_url=False)[:20]
-            return "\n".join(f"- {'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in found)
+            return "\n".join(
+                f"- {'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in found
+            )
         return None

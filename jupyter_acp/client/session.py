@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import AcpError, NotFoundError, UsageError
 from ..storage import replace_file
@@ -18,6 +18,9 @@ from .link import HANDLERS, Link
 from .request import Request
 from .returns import Returns
 from .turn import Turn
+
+if TYPE_CHECKING:
+    from .replay import Replay
 
 Decider = Callable[[Request], str | Option | None]
 EXPORTS = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".json": "json"}
@@ -33,6 +36,7 @@ class Session:
         self.name: str = summary["name"]
         self.agent: str = summary["agent"]
         self.cwd: str = summary["cwd"]
+        self.replay: Replay | None = None
 
     @property
     def status(self) -> str:
@@ -78,15 +82,20 @@ class Session:
             prompt = {**prompt, "text": f"{prompt['text']}\n\n{expected.instruction}"}
         number, reused = self.link.thread.run(self.send(prompt, **how))
         turn = Turn(self, number, reused=reused)
-        turn.expect(expected, prompt)
+        turn.expect(expected, prompt, how.get("unattended", False))
         return turn
 
-    async def send(self, prompt: Json, **how: bool) -> tuple[int, bool]:
-        sent = await self.link.request("turn.submit", session=self.id, prompt=prompt, **how)
+    async def send(self, prompt: Json, *, rerun: bool = False, **how: bool) -> tuple[int, bool]:
+        if self.replay:
+            sent = await self.replay.send(self.link, self.id, prompt, how, rerun=rerun)
+        else:
+            sent = await self.link.request("turn.submit", session=self.id, prompt=prompt, **how)
         return sent["turn"], sent["reused"]
 
     async def finished(self, turn: Turn) -> None:
         """Called on the client's loop whenever a wait for one of this handle's turns ends."""
+        if self.replay:
+            await self.replay.recorded(turn.number)
 
     def set(self, **settings: str | bool) -> None:
         """Change `model`, `mode`, `effort`, `fast`, or any other setting by its id."""
@@ -117,7 +126,9 @@ class Session:
 
     def widget(self) -> Any:
         """The conversation and a prompt box, as an ipywidget."""
-        return self.frontend.widget(self)
+        from ..widgets import Conversation
+
+        return Conversation(self)
 
     def cancel(self) -> None:
         """Cancel the running turn and those that wait."""
@@ -147,7 +158,10 @@ class Session:
         return self
 
     def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         self.close()
 
@@ -162,7 +176,9 @@ async def _decide(session: str, request: Json) -> str | None:
     try:
         chosen = await asyncio.to_thread(function, Request(link, session, request))
     except Exception as error:
-        raise AcpError(f"The permissions function raised {error!r}, so the answer was no.") from error
+        raise AcpError(
+            f"The permissions function raised {error!r}, so the answer was no."
+        ) from error
     if isinstance(chosen, Option):
         return chosen.id
     return None if chosen is None else str(chosen)

@@ -5,20 +5,15 @@ import sys
 import warnings
 from typing import Any
 
-_MAX_TEXT, _MAX_COLUMNS, _ROWS, _CELL = 20_000, 60, 5, 60
+from ..render.outputs import bounded
+
+_MAX_COLUMNS, _ROWS, _CELL = 60, 5, 60
 #: Beyond this many cells, statistics come from evenly spaced rows, and the summary says so.
 _MAX_CELLS = 4_000_000
 
 
 def is_a(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def bounded(text: str, limit: int = _MAX_TEXT) -> str:
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
 
 
 def type_name(value: object) -> str:

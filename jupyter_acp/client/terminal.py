@@ -7,9 +7,9 @@ from ..errors import UsageError
 from ..render.content.ansi import strip_ansi
 from ..render.text import clean, painted_diffs, subject_text
 from ..transcript.forms import Field, fields_of
-from .watching import Watcher
 from .request import Request
 from .turn import Turn
+from .watching import Watcher
 
 
 class TerminalWatcher(Watcher):

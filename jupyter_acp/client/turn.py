@@ -15,8 +15,8 @@ from ..transcript.diffs import Diff
 from ..transcript.entries import Notice, PlanItem, ToolCall
 from ..transcript.snapshot import call_from
 from ..transcript.values import Json
-from .watching import Showing, Watcher
 from .returns import RETRIES, Returns
+from .watching import Showing, Watcher
 
 if TYPE_CHECKING:
     from .session import Session
@@ -31,11 +31,12 @@ class Restarting(KeyboardInterrupt):
 
 @dataclass(frozen=True)
 class Event:
-    """More "text", more "thought", or a "tool_call" in its latest state."""
+    """More "text", more "thought", or a "tool_call" or the "plan" in its latest state."""
 
     kind: str
     text: str = ""
     tool_call: ToolCall | None = None
+    plan: list[PlanItem] | None = None
 
 
 class Turn:
@@ -49,12 +50,12 @@ class Turn:
         self._snapshot: Json = {}
         self._returns: Returns | None = None
         self._sent: Json = {}
-        self._retries = 0
+        self._retries, self._unattended = 0, False
         self._settling = asyncio.Lock()
 
-    def expect(self, returns: Returns | None, sent: Json) -> None:
+    def expect(self, returns: Returns | None, sent: Json, unattended: bool) -> None:
         """`sent` is what was submitted, on which a request for a better reply is modelled."""
-        self._returns, self._sent = returns, sent
+        self._returns, self._sent, self._unattended = returns, sent, unattended
 
     @property
     def prompt(self) -> str:
@@ -110,6 +111,18 @@ class Turn:
         return bool(self._get("cancel_requested"))
 
     @property
+    def seconds(self) -> float | None:
+        """How long the agent took, once the turn is done."""
+        ended, started = self._get("ended_at"), self._snapshot["started_at"]
+        return float(ended - started) if ended and started else None
+
+    @property
+    def reply(self) -> str:
+        """The last message alone, without the remarks between tool calls."""
+        self._get("messages")
+        return reply_of(self._snapshot)
+
+    @property
     def replayed(self) -> bool:
         return bool(self._get("replayed"))
 
@@ -118,7 +131,7 @@ class Turn:
         """The reply as the type given in `returns`. Waits for it."""
         if self._returns is None:
             raise UsageError("This turn has no value. Ask for one with returns=TYPE.")
-        reply = _reply(self.wait()._snapshot)
+        reply = reply_of(self.wait()._snapshot)
         if complaint := self._returns.complaint(reply):
             raise self._misfit(complaint)
         return self._returns.parse(reply)
@@ -137,7 +150,7 @@ class Turn:
 
     def __iter__(self) -> Iterator[Event]:
         for frame in self._watch(self._frontend.watcher(show=False), "events", None):
-            yield from _events(frame)
+            yield from events(frame)
 
     def __await__(self) -> Generator[Any, None, "Turn"]:
         async def finished() -> Turn:
@@ -149,7 +162,7 @@ class Turn:
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         async for frame in self._awatch("events"):
-            for event in _events(frame):
+            for event in events(frame):
                 yield event
 
     @property
@@ -160,7 +173,9 @@ class Turn:
         self._link.notify("turn.unattended", **self.address)
 
     def saved(self, *, prompt: bool = False) -> Json:
-        saved: Json = self._link.call("turn.saved", prompt=prompt, reused=self.reused, **self.address)
+        saved: Json = self._link.call(
+            "turn.saved", prompt=prompt, reused=self.reused, **self.address
+        )
         return saved
 
     def _repr_mimebundle_(self, **_: object) -> Json:
@@ -173,7 +188,7 @@ class Turn:
         return self.text
 
     async def frames(self, form: str, *, unattended: bool) -> AsyncGenerator[Json, None]:
-        """The one way to wait, under the blocking and the async forms. Runs on the client's loop."""
+        """The one way to wait, under the blocking and async forms. Runs on the client's loop."""
         while True:
             number, view = self.number, uuid.uuid4().hex
             if unattended:
@@ -190,7 +205,7 @@ class Turn:
                     return
 
     async def _settle(self) -> bool:
-        """Raise if the finished turn failed. Returns whether it was sent back for a better reply."""
+        """Raise if the turn failed. Returns whether it was sent back for a better reply."""
         await self._refresh()
         data = self._snapshot
         await self.session.finished(self)
@@ -198,7 +213,7 @@ class Turn:
             raise revive(data["error"])
         if self._returns is None or data["cancel_requested"]:
             return False
-        complaint = self._returns.complaint(_reply(data))
+        complaint = self._returns.complaint(reply_of(data))
         if complaint is None:
             return False
         if self._retries == RETRIES:
@@ -207,7 +222,9 @@ class Turn:
         text = f"That answer does not fit:\n{complaint}\n\n{self._returns.instruction}"
         key = self._sent.get("key") and f"{self._sent['key']}+{self._retries}"
         prompt = {"text": text, "key": key, "cell": self._sent.get("cell", {})}
-        self.number, self.reused = await self.session.send(prompt, reuse=self.reused)
+        self.number, self.reused = await self.session.send(
+            prompt, reuse=self.reused, unattended=self._unattended
+        )
         self._snapshot = {}
         return True
 
@@ -239,9 +256,10 @@ class Turn:
     async def _awatch(self, form: str) -> AsyncIterator[Json]:
         watcher, thread = self._frontend.watcher(show=False), self._link.thread
         showing, frames = Showing(self, watcher), self.frames(form, unattended=not watcher.attended)
-        while frame := await thread.awaited(_next(frames)):
-            showing.take(frame)
-            yield frame
+        with self._frontend.awaiting():
+            while frame := await thread.awaited(_next(frames)):
+                showing.take(frame)
+                yield frame
         self._warn(watcher)
 
     def _interrupted(self, showing: Showing) -> None:
@@ -276,7 +294,7 @@ class Turn:
     def _misfit(self, complaint: str) -> ReturnValueError:
         text = self._snapshot["text"]
         error = ReturnValueError(
-            f"The agent's answer does not fit the type:\n{complaint}\nIts reply was:\n{text[-2000:]}"
+            f"The answer does not fit the type:\n{complaint}\nThe reply was:\n{text[-2000:]}"
         )
         error.text = text
         return error
@@ -299,12 +317,12 @@ async def _next(frames: AsyncGenerator[Json, None]) -> Json | None:
     return await anext(frames, None)
 
 
-def _events(frame: Json) -> Iterator[Event]:
+def events(frame: Json) -> Iterator[Event]:
     for each in frame["ops"]:
         call = call_from(each["tool_call"]) if "tool_call" in each else None
-        yield Event(each["kind"], each.get("text", ""), call)
+        plan = [PlanItem(**item) for item in each["plan"]] if "plan" in each else None
+        yield Event(each["kind"], each.get("text", ""), call, plan)
 
 
-def _reply(snapshot: Json) -> str:
-    """The last message: earlier ones are the agent's remarks between tool calls."""
+def reply_of(snapshot: Json) -> str:
     return next((each for each in reversed(snapshot["messages"]) if each.strip()), "")

@@ -1,7 +1,9 @@
 """Showing a turn to whoever waits for it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ..render.content.escape import plain
 from ..transcript.values import Json
 from .request import Request
 
@@ -17,6 +19,8 @@ class Watcher:
     attended = False
     #: Whether the user sees the turn's error without our raising it.
     shows_errors = False
+    #: Gives notices to add to a turn that has ended well, before it is shown for the last time.
+    epilogue: Callable[["Turn"], list[Json]] | None = None
 
     def begin(self, turn: "Turn") -> None:
         pass
@@ -58,11 +62,20 @@ class Showing:
                 if request.id in new:
                     self._watcher.ask(self._turn, request)
         if frame["done"]:
+            if self._watcher.epilogue and not (frame["error"] or frame["cancelled"]):
+                self._add(self._watcher.epilogue(self._turn))
             self.end()
+
+    def _add(self, notices: list[Json]) -> None:
+        said = [each.text for each in self._turn.notices] if notices and self._turn.reused else []
+        for notice in (each for each in notices if each["text"] not in said):
+            self._turn.session.call("turn.notice", turn=self._turn.number, **notice)
+            if self._watcher.form == "text":
+                self._watcher.show(
+                    plain(f"{notice['text']}\n{notice.get('detail', '')}".strip()) + "\n"
+                )
 
     def end(self) -> None:
         if self._begun:
             self._begun = False
             self._watcher.end(self._turn)
-
-

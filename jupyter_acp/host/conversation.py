@@ -1,5 +1,6 @@
 """Opening a conversation with an agent, or taking one up again, and changing its settings."""
 
+import contextlib
 from typing import TYPE_CHECKING
 
 from .._version import __version__
@@ -67,6 +68,11 @@ class Conversation:
             )
 
     async def begin(self) -> None:
+        if self._session.intake.turn and self._state.offers("sessionCapabilities", "close"):
+            with contextlib.suppress(RpcError):  # This process has had a conversation; free it.
+                await self._connection.call(
+                    "session/close", {"sessionId": self._state.agent_session}
+                )
         response, _ = await self._call("session/new", {})
         system = self._state.options.get("system")
         told = system and not self._state.offers("sessionCapabilities", "systemPrompt")
@@ -119,7 +125,7 @@ class Conversation:
         intake = self._session.intake
         params = {**params, **self._session_params()}
         theirs = self._launch.mcp_servers
-        ours = await self._session.host.tool_servers(self._session)
+        ours = self._session.tools.servers()
         history: list[Json] = []
         intake.turn, intake.history = None, history
 

@@ -1,5 +1,6 @@
 """The agent's file requests, held inside the session's folders."""
 
+import io
 import os
 from pathlib import Path
 
@@ -20,14 +21,18 @@ def confine(params: Json, folders: list[str]) -> Path:
     return resolved
 
 
-def read_text(path: Path, params: Json, max_bytes: int) -> Json:
+def read_text(path: Path, params: Json, max_bytes: int, unsaved: str | None) -> Json:
     if not path.is_file():
         raise RpcError(NOT_FOUND, f"Resource not found: {path}")
     first = max(1, int(number(params.get("line")) or 1))
     limit = number(params.get("limit"))
     lines, size = [], 0
     try:
-        with path.open(encoding="utf-8", newline="\n") as file:
+        with (
+            path.open(encoding="utf-8", newline="\n")
+            if unsaved is None
+            else io.StringIO(unsaved) as file
+        ):
             for index, line in enumerate(iter(lambda: file.readline(max_bytes + 1), ""), 1):
                 if limit is not None and index >= first + limit:
                     break
@@ -43,7 +48,7 @@ def read_text(path: Path, params: Json, max_bytes: int) -> Json:
     return {"content": "".join(lines)}
 
 
-def write_text(path: Path, params: Json) -> Json:
+def write_text(path: Path, params: Json) -> None:
     content = params.get("content")
     if not isinstance(content, str):
         raise RpcError(INVALID_PARAMS, "The content must be text.")
@@ -53,4 +58,3 @@ def write_text(path: Path, params: Json) -> Json:
         replace_file(path, content.encode())
     except OSError as error:
         raise RpcError(INTERNAL_ERROR, f"{path} cannot be written: {error.strerror}") from error
-    return {}

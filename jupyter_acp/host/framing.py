@@ -34,7 +34,7 @@ class Framer:
         if lines:
             lines[0], self._partial = bytes(self._partial) + lines[0], bytearray()
         self._partial += rest
-        messages = []
+        messages: list[Json] = []
         for line in lines:
             if len(line) > self._limit:
                 self.overflowed = True

@@ -14,8 +14,10 @@ from ..storage import sessions_dir
 from ..transcript.values import Json
 from .journal import Journal
 from .log import SessionLog, read_card
+from .pages import Pages
 from .process import Watchdog
 from .session import Session
+from .tools.endpoint import Endpoint
 
 
 class Jupyter(Protocol):
@@ -40,8 +42,8 @@ class Host:
         self.activity = Signal()
         #: Held while a name is looked up and taken.
         self.naming = asyncio.Lock()
-        #: The kernel client ids of pages that have our lab extension.
-        self.pages: set[str] = set()
+        self.pages = Pages()
+        self._endpoint: Endpoint | None = None
         #: The Jupyter terminal that pages should show for a login, and from which count on.
         self.terminal: Json | None = None
         self._read_only: deque[Session] = deque(maxlen=8)
@@ -105,6 +107,10 @@ class Host:
                 if not held:
                     self.release(session)
 
+    def page_path(self, path: str | None) -> str | None:
+        """As JupyterLab names it, if it can open it."""
+        return self.jupyter.relative(path) if self.jupyter and path else None
+
     def check_capacity(self) -> None:
         if sum(each.running for each in self.held.values()) >= self.config.max_agents:
             raise LimitError(
@@ -116,8 +122,9 @@ class Host:
         self.terminal = {"name": name, "count": self.activity.count}
         self.activity.fire()
 
-    async def tool_servers(self, session: Session) -> list[Json]:
-        return []
+    def endpoint(self) -> Endpoint:
+        self._endpoint = self._endpoint or Endpoint()
+        return self._endpoint
 
     async def shut_down(self) -> None:
         self._sweeper.cancel()

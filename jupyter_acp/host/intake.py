@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from ..catalog import asking
+from ..errors import AcpError
 from ..loop import spawn
 from ..rpc import INVALID_PARAMS, METHOD_NOT_FOUND, NOT_FOUND, RpcError
+from ..transcript.calls import our_use
 from ..transcript.entries import Plan, Request, ToolCall
 from ..transcript.fold import ROLES
 from ..transcript.turn import TurnState
@@ -54,8 +57,7 @@ class Intake:
                     asked.cancel()
                 return None
             case "fs/read_text_file" if local:
-                limit = self._session.host.config.max_record_bytes
-                return asyncio.to_thread(files.read_text, self._path(params), params, limit)
+                return self._read(self._path(params), params)
             case "fs/write_text_file" if local:
                 return self._write(self._path(params), params)
             case "terminal/create" if local:
@@ -105,7 +107,9 @@ class Intake:
             self._chunk(self.turn, update, scope)
         elif not self._repeats_plan(self.turn, update):
             self.release_held_text()
-            self._journal.record(self._turn_for(self.turn, update), "update", update=update, **scope)
+            self._journal.record(
+                self._turn_for(self.turn, update), "update", update=update, **scope
+            )
 
     def _chunk(self, turn: TurnState, update: Json, scope: Json) -> None:
         def saying(text: str) -> Json:
@@ -149,8 +153,24 @@ class Intake:
         if not options:
             raise RpcError(INVALID_PARAMS, "A permission request needs options.")
         call = mapping(params.get("toolCall"))
-        asked = self._ask("permission", call=call, options=options, **self._scope(params))
-        return _reply(asked)
+        if self._journal.state.agent["ask_addon"] == "pi":
+            call = asking.unwrap(call)
+        scope = self._scope(params)
+        if self.turn and not scope and (use := our_use(self.turn, call)):
+            return self._permission_for_our_tool(self.turn, call, use, options)
+        return _reply(self._ask("permission", call=call, options=options, **scope))
+
+    async def _permission_for_our_tool(
+        self, turn: TurnState, call: Json, use: tuple[str, Json], options: list[Json]
+    ) -> Json:
+        tools = self._session.tools
+        try:
+            prepared = await tools.prepare(turn, *use) if use[0] in tools.offered() else None
+        except AcpError:
+            prepared = None
+        if prepared is None:
+            return await _reply(self._ask("permission", call=call, options=options))
+        return _outcome(await tools.gate.answer_agent(turn, call, prepared, options))
 
     def _elicit(self, params: Json) -> Any:
         mode, url = params.get("mode", "form"), string(params.get("url"))
@@ -171,7 +191,23 @@ class Intake:
         return files.confine(params, self._session.folders)
 
     async def _write(self, path: Path, params: Json) -> Json:
-        return await asyncio.to_thread(files.write_text, path, params)
+        pages = self._session.host.pages
+        if await pages.unsaved_text(str(path)) is not None:
+            raise RpcError(
+                INVALID_PARAMS,
+                f"{path} is open in JupyterLab with unsaved changes. Ask the user to save it. "
+                "For cells of the user's notebook, use edit_cell and insert_cell.",
+            )
+        await asyncio.to_thread(files.write_text, path, params)
+        pages.reload(str(path))
+        return {}
+
+    async def _read(self, path: Path, params: Json) -> Json:
+        host = self._session.host
+        # A notebook's unsaved cells and outputs are for read_notebook, which asks first.
+        unsaved = None if path.suffix == ".ipynb" else await host.pages.unsaved_text(str(path))
+        limit = host.config.max_record_bytes
+        return await asyncio.to_thread(files.read_text, path, params, limit, unsaved)
 
     def _create_terminal(self, params: Json) -> Json:
         self._scope(params)
@@ -190,9 +226,7 @@ def _reply(asked: asyncio.Future[Request]) -> asyncio.Task[Json]:
     async def reply() -> Json:
         request = await asked
         if request.kind == "permission":
-            if request.choice is None:
-                return {"outcome": {"outcome": "cancelled"}}
-            return {"outcome": {"outcome": "selected", "optionId": request.choice.id}}
+            return _outcome(request.choice.id if request.choice else None)
         action = request.choice.id if request.choice else "cancel"
         filled = request.kind == "form" and action == "accept"
         return {"action": action, **({"content": request.values} if filled else {})}
@@ -201,6 +235,12 @@ def _reply(asked: asyncio.Future[Request]) -> asyncio.Task[Json]:
     # A request withdrawn before the task has run must close all the same.
     task.add_done_callback(lambda _: asked.cancel())
     return task
+
+
+def _outcome(option_id: str | None) -> Json:
+    if option_id is None:
+        return {"outcome": {"outcome": "cancelled"}}
+    return {"outcome": {"outcome": "selected", "optionId": option_id}}
 
 
 def _is_web_address(url: str) -> bool:

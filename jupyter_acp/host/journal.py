@@ -21,7 +21,20 @@ from .masking import Masker
 #: Finished turns beyond these are read back from the log when someone asks for them.
 _RECENT_TURNS = 4
 _TURN_LINE = re.compile(rb'\{"turn":(\d+),"type":"(\w+)"')
-_CARD_FIELDS = ("id", "name", "owner", "run", "created_at", "closed", "cwd", "title", "turn_count", "agent_session", "cost", "currency")
+_CARD_FIELDS = (
+    "id",
+    "name",
+    "owner",
+    "run",
+    "created_at",
+    "closed",
+    "cwd",
+    "title",
+    "turn_count",
+    "agent_session",
+    "cost",
+    "currency",
+)
 
 
 @dataclass
@@ -30,6 +43,7 @@ class TurnIndex:
     end: int = 0
     #: Identifies the prompt and its cell, for Restart & Run All.
     key: str | None = None
+    reusable: bool = True
     stop_reason: str | None = None
 
 
@@ -44,6 +58,8 @@ class Journal:
         self._signals: WeakValueDictionary[int, Signal] = WeakValueDictionary()
         self._flush_due = self._disk_failed = False
         self._card: Json = {}
+        #: A delegate's records also go to its caller's turn.
+        self.mirror: Callable[[Json], None] | None = None
 
     def load(self) -> None:
         for offset, line in self.log.scan():
@@ -89,6 +105,8 @@ class Journal:
         self._append(record)
         apply(turn, record)
         self.signal(number).fire()
+        if self.mirror:
+            self.mirror(record)
         if kind == "end":
             self.unfinished.pop(number, None)
             self.recent.append(turn)

@@ -44,5 +44,6 @@ class Link:
     def close(self) -> None:
         self.peer.close(HostError("The caller has gone."))
         self.views.clear()
+        self.host.pages.forget(self.peer)
         for session in self.host.held.values():
             session.holders.discard(self.peer)

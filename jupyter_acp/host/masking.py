@@ -26,7 +26,7 @@ class Masker:
             self._longest = len(ordered[0])
 
     def __call__(self, value: T) -> T:
-        return self._mask(value) if self._pattern else value  # type: ignore[no-any-return]
+        return self._mask(value) if self._pattern else value
 
     def split(self, text: str) -> tuple[str, str]:
         """The masked text that can go out now, and an ending that may yet grow into a secret."""

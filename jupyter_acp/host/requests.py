@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 import uuid
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,8 @@ class _Open:
     turn: TurnState
     request: Request
     settled: asyncio.Future[Request]
+    #: The subagent or delegate that asks.
+    child: str | None = None
     #: A caller's function has it, so nobody else need be asked yet.
     with_function: bool = False
 
@@ -43,19 +46,30 @@ class Requests:
         self.denials: dict[int, AcpError] = {}
         #: The link of a caller who gave a `permissions` function.
         self.decider: Peer | None = None
+        #: For a delegate: asks in its caller's turn instead.
+        self.superior: Callable[..., asyncio.Future[Request]] | None = None
+        self._passed_up: list[asyncio.Future[Request]] = []
 
-    def ask(self, turn: TurnState, kind: str, **fields: Any) -> asyncio.Future[Request]:
-        """Resolves to the closed request. Cancelling the future withdraws it."""
+    def ask(
+        self, turn: TurnState, kind: str, granted: str = "", **fields: Any
+    ) -> asyncio.Future[Request]:
+        """Resolves to the closed request. Cancelling the future withdraws it.
+
+        `granted` is a reason to allow it unless a rule denies it.
+        """
+        if self.superior:
+            self._passed_up.append(asked := self.superior(kind, **fields))
+            return asked
         request_id = uuid.uuid4().hex[:12]
         self._journal.record(turn.number, "request", id=request_id, kind=kind, **fields)
         request = turn.find(Request, request_id)
         assert request
         settled: asyncio.Future[Request] = asyncio.get_running_loop().create_future()
-        entry = self.open[request_id] = _Open(turn, request, settled)
+        entry = self.open[request_id] = _Open(turn, request, settled, fields.get("child"))
         settled.add_done_callback(lambda _: self.close(request_id, "withdrawn"))
         if turn.cancel_requested and not turn.done:
             self.close(request_id, "cancelled")
-        elif self._answer_by_rule(request):
+        elif self._answer_by_rule(request, granted, fields.get("deny", [])):
             pass
         elif kind == "permission" and self.decider and not self.decider.closed:
             entry.with_function = True
@@ -86,6 +100,8 @@ class Requests:
         for request_id, entry in list(self.open.items()):
             if turn is None or entry.turn is turn:
                 self.close(request_id, state)
+        while self._passed_up:
+            self._passed_up.pop().cancel()
 
     def leave_unattended(self, turn: TurnState) -> None:
         if not turn.done:
@@ -116,19 +132,24 @@ class Requests:
             self._deny_unattended(turn, request)
         self._journal.signal(turn.number).fire()
 
-    def _answer_by_rule(self, request: Request) -> bool:
+    def _answer_by_rule(
+        self, request: Request, granted: str = "", deny: Sequence[str] = ()
+    ) -> bool:
         state, call = self._journal.state, request.call
         if call is None:
             return False
-        for rule in parse_rules([*state.options["deny"], *state.agent["deny"]]):
+        for rule in parse_rules([*state.options["deny"], *state.agent["deny"], *deny]):
             if rule.denies(call, state.cwd):
                 self._reject(request, f"rule --deny {shlex.quote(rule.text)}")
                 return True
-        for rule in parse_rules([*state.options["allow"], *state.agent["allow"]]):
-            if (once := _first(request, "allow_once")) and rule.allows(call, state.cwd):
-                self.respond(request.request_id, once.id, f"rule --allow {shlex.quote(rule.text)}")
-                return True
-        return False
+        rules = parse_rules([*state.options["allow"], *state.agent["allow"]])
+        reasons = (
+            f"rule --allow {shlex.quote(r.text)}" for r in rules if r.allows(call, state.cwd)
+        )
+        once, reason = _first(request, "allow_once"), next(reasons, granted)
+        if once and reason:
+            self.respond(request.request_id, once.id, reason)
+        return bool(once and reason)
 
     def _reject(self, request: Request, by: str) -> None:
         if once := _first(request, "reject_once"):
@@ -147,8 +168,8 @@ class Requests:
                     f"(in Python: permissions=[{rule!r}])."
                 )
             error = PermissionNeededError(
-                f"{turn.agent} asked about {request.title!r}, and with nobody to ask the answer "
-                f"was no. {advice}"
+                f"{request.asker or turn.agent} asked about {request.title!r}, and with nobody "
+                f"to ask the answer was no. {advice}"
             )
         self.denials.setdefault(turn.number, error)
         self._reject(request, NOBODY)

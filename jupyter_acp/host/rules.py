@@ -8,11 +8,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import UsageError
-from ..transcript.entries import ToolCall
+from ..transcript.entries import TOOL_KINDS, ToolCall
 
 NOTEBOOK_TOOLS = ("run_python", "read_notebook", "insert_cell", "edit_cell", "run_cell")
-_ACP_KINDS = ("read", "edit", "delete", "move", "search", "execute", "think", "fetch")
-KINDS = ("all", *_ACP_KINDS, "switch_mode", "other", "notebook", *NOTEBOOK_TOOLS)
+KINDS = ("all", *TOOL_KINDS, "notebook", *NOTEBOOK_TOOLS)
 #: Anything with which a shell would run, redirect or expand to more than the words show.
 _COMPOUND = re.compile(r"[;&|<>`$(){}\n\r]")
 _WORD = re.compile(r"""[^\s;&|<>`$(){}]+""")
@@ -68,14 +67,14 @@ def parse_rules(texts: list[str]) -> list[Rule]:
 def kind_of(call: ToolCall) -> str:
     if call.notebook_tool:
         return str(call.notebook_tool["name"])
-    return call.kind if call.kind in (*_ACP_KINDS, "switch_mode") else "other"
+    return call.known_kind
 
 
 def rule_for(call: ToolCall, cwd: str) -> str:
     """The narrowest rule that would allow `call`."""
     kind = kind_of(call)
     pattern = call.command if kind == "execute" else ""
-    if kind != "execute" and len(call.paths) == 1:
+    if kind != "execute" and not call.notebook_tool and len(call.paths) == 1:
         path = Path(call.paths[0])
         pattern = str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
     usable = pattern and (kind != "execute" or _simple_words(pattern))

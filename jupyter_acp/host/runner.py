@@ -6,7 +6,6 @@ A server starts this whether or not anyone uses an agent, so the host itself is 
 import asyncio
 import hmac
 import json
-import os
 import secrets
 import socket
 from collections.abc import Callable
@@ -33,14 +32,11 @@ class Runner:
         self._host: Host | None = None
         self._token = secrets.token_hex(32).encode()
         listener = socket.create_server(("127.0.0.1", 0))
-        self._server = self.thread.run(asyncio.start_server(self._serve, sock=listener, limit=1 << 40))
+        self._server = self.thread.run(
+            asyncio.start_server(self._serve, sock=listener, limit=1 << 40)
+        )
         self.address = hosts_dir() / f"{secrets.token_hex(8)}.json"
-        details = {
-            "port": listener.getsockname()[1],
-            "token": self._token.decode(),
-            "pid": os.getpid(),
-            "server": jupyter is not None,
-        }
+        details = {"port": listener.getsockname()[1], "token": self._token.decode()}
         replace_file(self.address, json.dumps(details).encode(), secret=True)
 
     @property

@@ -16,6 +16,7 @@ from .conversation import Conversation, initialize
 from .intake import Intake
 from .journal import Journal
 from .requests import Requests
+from .tools.toolbox import Toolbox
 from .turns import Turns
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Session:
         #: The latest agent process, which may have ended.
         self.connection: Connection | None = None
         self.intake, self.requests, self.turns = Intake(self), Requests(journal), Turns(self)
+        self.tools = Toolbox(self)
         #: The links of the kernels and scripts that have a handle.
         self.holders: set[Peer] = set()
         self.used_at = time.monotonic()
@@ -122,6 +124,7 @@ class Session:
         turns = self.turns.cancel_all()
         if self.connection:
             self.connection.stop()
+        await self.tools.delegates.close_all()
         if pending := [*turns, *self._ending]:
             await asyncio.wait(pending)
 
@@ -133,6 +136,12 @@ class Session:
             closing = connection.call("session/close", {"sessionId": self.state.agent_session})
             await asyncio.gather(asyncio.wait_for(closing, 2), return_exceptions=True)
         await self.stop()
+
+    async def discard(self) -> None:
+        """Close it, and delete its log."""
+        await self.close()
+        self.journal.log.delete()
+        self.host.release(self)
 
     async def _open_once(self, conversation: Conversation) -> None:
         if not self._open:
@@ -148,7 +157,12 @@ class Session:
         self.host.check_capacity()
         self.intake, host = Intake(self), self.host
         connection = self.connection = Connection(
-            self.launch, host.config, host.watchdog, self.journal.mask, self.intake.handle, self._ended
+            self.launch,
+            host.config,
+            host.watchdog,
+            self.journal.mask,
+            self.intake.handle,
+            self._ended,
         )
         try:
             await initialize(connection)
@@ -163,6 +177,7 @@ class Session:
         self._open = False
         self.intake.release_held_text()
         self.requests.close_all("expired")
+        self.tools.revoke_token()
         ending = asyncio.gather(self.connection.stop(), *self.intake.terminals.release_all())
         self._ending.add(ending)
         ending.add_done_callback(self._ending.discard)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from ..errors import AcpError, AuthRequiredError, LimitError
@@ -11,6 +12,7 @@ from ..loop import spawn
 from ..rpc import describe
 from ..transcript import settings
 from ..transcript.budget import Budget
+from ..transcript.recap import recap
 from ..transcript.turn import TurnState
 from ..transcript.values import Json, mapping, number, string
 from .connection import Connection
@@ -29,7 +31,7 @@ class Turns:
     def __init__(self, session: "Session") -> None:
         self._session, self._journal, self._state = session, session.journal, session.journal.state
         self._config = session.host.config
-        self._tasks: dict[int, asyncio.Task[str]] = {}
+        self._tasks: dict[int, asyncio.Task[Json]] = {}
         self._one_at_a_time = asyncio.Lock()
         #: The turn whose prompt the agent is working on.
         self._sent: tuple[TurnState, Connection] | None = None
@@ -58,8 +60,8 @@ class Turns:
     def begin(self, prompt: Json) -> TurnState:
         return self._journal.begin(agent=self._state.agent["name"], cwd=self._state.cwd, **prompt)
 
-    def track(self, turn: TurnState, task: asyncio.Task[str]) -> None:
-        """End `turn` when `task` does, with the stop reason that it returns."""
+    def track(self, turn: TurnState, task: asyncio.Task[Json]) -> None:
+        """End `turn` when `task` does, with the fields that it returns."""
         self._tasks[turn.number] = task
         task.add_done_callback(lambda _: self._end(turn, task))
 
@@ -72,7 +74,7 @@ class Turns:
         else:
             self._tasks[turn.number].cancel()
 
-    def cancel_all(self) -> list[asyncio.Task[str]]:
+    def cancel_all(self) -> list[asyncio.Task[Json]]:
         for turn in list(self._journal.unfinished.values()):
             self.cancel(turn)
         return list(self._tasks.values())
@@ -84,18 +86,25 @@ class Turns:
     def note_usage(self) -> None:
         if turn := self._session.intake.turn:
             usage = {**self._state.context, "cost": self._state.cost}
-            self._journal.record(turn.number, "usage", usage=usage | {"currency": self._state.currency})
+            self._journal.record(
+                turn.number, "usage", usage=usage | {"currency": self._state.currency}
+            )
         if self._sent and self._over_budget():
             asyncio.get_running_loop().call_later(_BUDGET_GRACE, self._pause, self._sent)
 
-    async def _run(self, turn: TurnState, as_given: TurnState, fresh: bool) -> str:
+    async def _run(self, turn: TurnState, as_given: TurnState, fresh: bool) -> Json:
+        return {"stop_reason": await self._converse(turn, as_given, fresh)}
+
+    async def _converse(self, turn: TurnState, as_given: TurnState, fresh: bool) -> str:
         async with self._one_at_a_time:
             if not await self._may_spend(turn):
                 return "cancelled"
             connection = await self._session.ready(fresh=fresh)
             if self._session.intake.turn:
                 # Chunks carry no turn id, so stragglers of the last turn must arrive first.
-                await asyncio.sleep(self.ended_at + self._config.late_update_wait - time.monotonic())
+                await asyncio.sleep(
+                    self.ended_at + self._config.late_update_wait - time.monotonic()
+                )
                 connection = await self._session.ready()
             blocks = self._start(turn, as_given)
             while True:
@@ -114,6 +123,9 @@ class Turns:
             self.defer_notice(f"{label} was not sent: {turn.agent} cannot take such content.")
         while self.notices:
             self._journal.record(turn.number, "notice", **self.notices.pop(0))
+        earlier = map(self._journal.turn, range(turn.number - 1, 0, -1))
+        if replayed := list(takewhile(lambda each: each.replayed, earlier)):
+            self._journal.patch(preamble=[*self._state.preamble, recap(replayed)])
         if not turn.prompt.startswith("/"):  # A slash command has to come first.
             blocks[:0] = [text_block(f"{each}\n\n") for each in self._state.preamble]
             self._journal.patch(preamble=[])
@@ -139,6 +151,7 @@ class Turns:
             if self._deadline:
                 self._deadline.cancel()
             intake.release_held_text()
+            self._session.tools.delegates.cancel()
             self._sent, self.ended_at = None, time.monotonic()
         reported = mapping(response.get("usage")).items()
         if tokens := {key: value for key, value in reported if number(value) is not None}:
@@ -149,18 +162,19 @@ class Turns:
     def _answered_before(self) -> bool:
         return any(each.stop_reason not in (None, "error") for each in self._journal.index.values())
 
-    def _end(self, turn: TurnState, task: asyncio.Task[str]) -> None:
+    def _end(self, turn: TurnState, task: asyncio.Task[Json]) -> None:
         del self._tasks[turn.number]
         requests = self._session.requests
         error = None if task.cancelled() else task.exception()
-        reason = "cancelled" if task.cancelled() else "error" if error else task.result()
+        end: Json = {"settings": settings.labels(self._state.settings), "stop_reason": "cancelled"}
+        if not task.cancelled():
+            end |= {"stop_reason": "error"} if error else task.result()
         if error and not isinstance(error, AcpError):
             logging.getLogger(__name__).error("A turn failed", exc_info=error)
             error = AcpError(f"jupyter-acp failed: {error!r}. Please report this.")
         error = error or requests.denials.get(turn.number)
         requests.denials.pop(turn.number, None)
         requests.close_all("expired" if error else "withdrawn", turn)
-        end: Json = {"stop_reason": reason, "settings": settings.labels(self._state.settings)}
         if isinstance(error, AcpError):
             end["error"] = describe(error)
         self._journal.record(turn.number, "end", **end)
@@ -169,6 +183,7 @@ class Turns:
         assert self._sent
         turn, connection = self._sent
         connection.peer.notify("session/cancel", {"sessionId": self._state.agent_session})
+        self._session.tools.delegates.cancel()
         self._session.requests.close_all("cancelled", turn)
 
         def stop_agent() -> None:

@@ -8,13 +8,16 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 
+from ..loop import Signal
 from ..render.canvas import Canvas
 from ..render.live import Drawer, Frame, SessionDrawer, TurnDrawer
+from ..render.overview import sessions_html
 from ..render.text import TerminalDrawer
-from ..transcript.entries import Message, ToolCall
+from ..transcript.entries import Message, Plan, ToolCall
 from ..transcript.snapshot import call_json
 from ..transcript.turn import TurnState
 from ..transcript.values import Json
+from .host import Host
 from .session import Session
 
 _FRAME_SECONDS = 1 / 60
@@ -23,10 +26,10 @@ _HEAVY = 30_000
 
 
 class View(ABC):
-    def __init__(self, session: Session, turn: TurnState | None) -> None:
-        self.session = session
-        self.signal = session.journal.signal(turn.number if turn else 0)
-        self._turn = turn
+    pace = _FRAME_SECONDS
+
+    def __init__(self, signal: Signal) -> None:
+        self.signal = signal
         self._sent_at = 0.0
         self._sent_state: Json = {}
         self.closed = False
@@ -34,7 +37,7 @@ class View(ABC):
     async def next(self) -> Json:
         while not self.closed:
             # The first change after a pause goes out at once, and so does a question or the end.
-            pause = self._sent_at + _FRAME_SECONDS - time.monotonic()
+            pause = self._sent_at + self.pace - time.monotonic()
             if pause > 0 and not self._urgent():
                 await self.signal.wait(pause)
                 continue
@@ -52,21 +55,50 @@ class View(ABC):
         self.signal.fire()
 
     def _urgent(self) -> bool:
-        return bool(self.session.requests.open or (self._turn and self._turn.done))
+        return False
 
     def _behind(self) -> bool:
         return False
-
-    def _open_requests(self) -> list[str]:
-        requests = self.session.requests.for_a_person(self._turn) if self._turn else []
-        return [each.request_id for each in requests]
 
     @abstractmethod
     async def _draw(self) -> tuple[object, Json]:
         """What to show, and the facts that the viewer acts on."""
 
 
-class PageView(View):
+class ListView(View):
+    pace = 0.3
+
+    def __init__(self, host: Host, *, in_lab: bool) -> None:
+        super().__init__(host.activity)
+        self._host, self._in_lab, self._html = host, in_lab, ""
+
+    async def _draw(self) -> tuple[object, Json]:
+        host = self._host
+        listed = [
+            {**each, "path": host.page_path(each["owner"])}
+            for each in host.summaries()
+            if not each["closed"]
+        ]
+        # What unattended runs left behind would crowd out the rest.
+        html = sessions_html([s for s in listed if s["pid"] or not s["run"]], in_lab=self._in_lab)
+        same, self._html = html == self._html, html
+        return [] if same else [("stream", "root", "", html)], {}
+
+
+class InSession(View):
+    def __init__(self, session: Session, turn: TurnState | None) -> None:
+        super().__init__(session.journal.signal(turn.number if turn else 0))
+        self.session, self._turn = session, turn
+
+    def _urgent(self) -> bool:
+        return bool(self.session.requests.open or (self._turn and self._turn.done))
+
+    def _open_requests(self) -> list[str]:
+        requests = self.session.requests.for_a_person(self._turn) if self._turn else []
+        return [each.request_id for each in requests]
+
+
+class PageView(InSession):
     drawer: Drawer
 
     def toggle(self, key: str, is_open: bool) -> None:
@@ -103,25 +135,30 @@ class TurnView(PageView):
 
 
 class SessionView(PageView):
-    """`turns` is "none", "all", or "waiting" for those with an open request."""
+    """Its strip, under all its turns if `turns` is "all". With "requests", only the open ones."""
 
     drawer: SessionDrawer
 
-    def __init__(self, session: Session, turns: str, strip: bool) -> None:
+    def __init__(self, session: Session, turns: str) -> None:
         super().__init__(session, None)
         self._turns = turns
-        self.drawer = SessionDrawer(session.state, Canvas(), strip=strip)
+        self.drawer = SessionDrawer(session.state, Canvas(session.state.cwd))
 
     async def _draw(self) -> tuple[object, Json]:
-        session = self.session
-        turns = list(session.journal.index) if self._turns == "all" else []
-        if self._turns == "waiting":
-            turns = sorted({each.turn.number for each in session.requests.open.values()})
-        frame = self.drawer.capture(session.status, turns, self._live)
-        return await self._ops(frame), {"status": session.status, "turns": session.state.turn_count}
+        session, index = self.session, self.session.journal.index
+        if self._turns == "requests":
+            frame = self.drawer.capture_requests(
+                [e.request for e in session.requests.open.values()]
+            )
+        else:
+            frame = self.drawer.capture(
+                session.status, len(index) * (self._turns == "all"), self._live
+            )
+        answered = next((number for number in reversed(index) if index[number].stop_reason), None)
+        return await self._ops(frame), {"status": session.status, "answered": answered}
 
 
-class HandleView(View):
+class HandleView(InSession):
     """For a caller that waits. `form` is "text" for a terminal, "events", or "quiet"."""
 
     def __init__(self, session: Session, turn: TurnState, form: str) -> None:
@@ -145,6 +182,8 @@ class HandleView(View):
         for entry in self._state.changed_since(self._version):
             if isinstance(entry, ToolCall) and not entry.hidden:
                 events.append({"kind": "tool_call", "tool_call": call_json(entry)})
+            elif isinstance(entry, Plan) and not entry.parent:
+                events.append({"kind": "plan", "plan": [vars(item) for item in entry.items]})
             elif isinstance(entry, Message) and entry.role != "user" and not entry.parent:
                 if text := "".join(entry.chunks[self._chunks.get(entry.id, 0) :]):
                     kind = "text" if entry.role == "agent" else "thought"

@@ -85,6 +85,9 @@ def say(text: str) -> None:
     argument("--budget", help="a cost, such as 2.50, or tokens, such as 200k"),
     switch("--new", "close the session of this name, and start another"),
     argument("--resume", metavar="ID", help="go on with an earlier conversation"),
+    argument("--delegates", metavar="A,B", help="agents that this one may hand work to"),
+    argument("--replay", metavar="FILE", help="record turns there, and replay those unchanged"),
+    switch("--strict", "with --replay: fail where the file has no such turn"),
 )
 def start(state: State, options: argparse.Namespace) -> None:
     """Start an agent, or reattach to this notebook's session of that name."""
@@ -112,11 +115,15 @@ def _started(session: Session, report: Json) -> str:
     facts = [f"{name} {value}" for name, value in settings.labels(state.settings).items()]
     if state.turn_count:
         facts.append(f"{state.turn_count} turn{'s' * (state.turn_count > 1)} so far")
-    verb = {"started": "Started", "reattached": "Reattached to", "resumed": "Resumed"}[report["how"]]
+    verb = {"started": "Started", "reattached": "Reattached to", "resumed": "Resumed"}[
+        report["how"]
+    ]
     text = f"{verb} {session.name}" + (f" ({', '.join(facts)})" if facts else "")
     text += ": the same process." if report["how"] == "reattached" else "."
     if report["changed"]:
         text += f" Changed: {', '.join(report['changed'])}."
+    if session.replay:
+        return f"{text} Turns that the file has are replayed; the agent runs only for others."
     if session.link.on_server:
         return f"{text} The Jupyter server holds it, so it outlives this kernel."
     return f"{text} This process holds it, so the agent will not outlive the kernel."
@@ -129,7 +136,35 @@ def _pairs(given: list[str]) -> dict[str, str]:
 
 
 _ASK = prompt_parser("%acp ask", "Send the rest of the line as a prompt, exactly as typed.")
-SUBCOMMANDS["ask"] = Subcommand(_ASK, lambda state, line: run_prompt(state, *_ASK.parse_leading(line)))
+SUBCOMMANDS["ask"] = Subcommand(
+    _ASK, lambda state, line: run_prompt(state, *_ASK.parse_leading(line))
+)
+
+
+def _fix(state: State, line: str) -> None:
+    options, more = _FIX.parse_leading(line)
+    if state.failures.last() is None:
+        raise UsageError("No cell has failed in this kernel, so there is nothing to fix.")
+    run_prompt(state, options, f"Find the cause of @error and fix it. {more}".strip())
+
+
+_FIX = prompt_parser(
+    "%acp fix", "Send the last failing cell and its traceback, and any text given."
+)
+SUBCOMMANDS["fix"] = Subcommand(_FIX, _fix)
+
+
+@subcommand("revoke", _SESSION)
+def revoke(state: State, options: argparse.Namespace) -> None:
+    """Take back "Allow for this turn" and "Allow for this session" on the notebook tools."""
+    granted = state.session(options.session).call("tools.revoke")
+    say(f"Revoked {', '.join(granted)}." if granted else "Nothing was granted.")
+
+
+@subcommand("panel", _SESSION)
+def panel(state: State, options: argparse.Namespace) -> None:
+    """Show the conversation with a prompt box, as a widget."""
+    display(state.session(options.session).widget())
 
 
 @subcommand("agents")
@@ -176,7 +211,11 @@ def status(state: State, options: argparse.Namespace) -> None:
         "turns": str(known.turn_count),
         **{each["id"]: settings.label(each) for each in known.settings},
         "usage": ", ".join(words.meters({**usage, "currency": known.currency})),
-        **{rule: shlex.join([*known.options[rule], *known.agent[rule]]) for rule in ("allow", "deny")},
+        **{
+            rule: shlex.join([*known.options[rule], *known.agent[rule]])
+            for rule in ("allow", "deny")
+        },
+        "granted": ", ".join(session.call("tools.granted")),
         "budget": str(known.options["budget"] or ""),
         "waits for": "; ".join(
             f"{each.title} ({', '.join(o.id for o in each.options)})" for each in session.pending
@@ -208,7 +247,9 @@ def set_values(state: State, options: argparse.Namespace) -> None:
     known = session.state
 
     def row(setting: Json) -> dict[str, str]:
-        choices = [each["value"] for each in settings.allowed_choices(setting, known.agent["models"])]
+        choices = [
+            each["value"] for each in settings.allowed_choices(setting, known.agent["models"])
+        ]
         return {
             "setting": setting["id"],
             "value": settings.label(setting),

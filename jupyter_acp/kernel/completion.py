@@ -5,9 +5,11 @@ import re
 from IPython.core.completer import CompletionContext, SimpleCompletion
 
 from .. import catalog
+from ..client.session import Session
 from ..errors import AcpError
 from ..transcript import settings
 from ..transcript.values import Json
+from . import references
 from .commands import SUBCOMMANDS
 from .prompting import CELL_PARSER
 from .state import State
@@ -26,14 +28,19 @@ def complete(state: State, context: CompletionContext) -> Json:
         return {"completions": []}
     # IPython replaces its own idea of the word, which stops at `@`, `-`, `=` and the like.
     keep = len(word) - len(context.token)
-    found = [SimpleCompletion(each[keep:], type="acp") for each in candidates if each.startswith(word)]
+    found = [
+        SimpleCompletion(each[keep:], type="acp") for each in candidates if each.startswith(word)
+    ]
     return {"completions": found, "suppress": True, "ordered": True}
 
 
-def prompt_words(state: State, word: str, *, first: bool) -> list[str]:
+def prompt_words(state: State, session: Session | None, word: str, *, first: bool) -> list[str]:
     """What a word of a prompt may become."""
-    if word.startswith("/") and first and state.current:
-        return [f"/{each['name']}" for each in state.current.state.commands]
+    if word.startswith("@"):
+        return references.completions(state, word, session.cwd if session else ".")
+    if word.startswith("/") and first and session:
+        names = (f"/{each['name']}" for each in session.state.commands)
+        return [name for name in names if name.startswith(word)]
     return []
 
 
@@ -44,7 +51,7 @@ def _candidates(
     in_cell = context.full_text.lstrip().startswith("%%acp")
     if in_cell and words[:1] != ["%%acp"]:
         first = not words and context.cursor_line <= 1
-        return prompt_words(state, word, first=first) if word[:1] != "%" else None
+        return prompt_words(state, state.current, word, first=first) if word[:1] != "%" else None
     if words[:1] not in (["%acp"], ["%%acp"]):
         return None
     if words == ["%acp"]:
@@ -60,7 +67,11 @@ def _candidates(
         return [spec.id for spec in catalog.load().values() if spec.enabled]
     if name == "set":
         return _settings(state, word)
-    return prompt_words(state, word, first=len(words) == 2) if name in ("ask", "fix") else []
+    return (
+        prompt_words(state, state.current, word, first=len(words) == 2)
+        if name in ("ask", "fix")
+        else []
+    )
 
 
 def _settings(state: State, word: str) -> list[str]:

@@ -1,7 +1,12 @@
 """Works out which front end is running this cell, and so how to show a turn and whom to ask."""
 
+import asyncio
 import os
 import re
+import threading
+import uuid
+from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
@@ -10,13 +15,15 @@ from traitlets import Enum
 from traitlets.config import Configurable
 
 from ..client.frontend import Frontend
-from ..client.session import Session
 from ..client.terminal import TerminalWatcher
 from ..client.turn import Turn
 from ..client.watching import Watcher
 from ..errors import UsageError
 from ..transcript.values import Json, dig, string
+from . import peeking
+from .main_thread import MainThread
 from .outputs import LabWatcher, StaticWatcher, lab_bundle
+from .tools import serve_tools
 
 _MODES = ("auto", "lab", "widget", "text", "static")
 
@@ -30,16 +37,17 @@ class AcpDisplay(Configurable):
 
 
 class KernelFrontend(Frontend):
-    has_namespace = True
-
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell = shell
         self.kernel: Any = getattr(shell, "kernel", None)
         self._display = AcpDisplay(parent=shell)
-        shell.configurables.append(self._display)
+        shell.configurables.append(self._display)  # type: ignore[arg-type]
         file = getattr(getattr(self.kernel, "parent", None), "connection_file", "")
         named = re.search(r"kernel-(.+)\.json$", file)
         self.kernel_id = named[1] if named else None
+        self.namespace_id = uuid.uuid4().hex
+        self.main_thread = MainThread(file if self.kernel else None)
+        serve_tools(shell, self.main_thread)
         #: Without a notebook, sessions belong to this folder, wherever %cd goes later.
         self._folder = os.getcwd()
 
@@ -57,7 +65,9 @@ class KernelFrontend(Frontend):
     def attended(self) -> bool:
         if self.kernel is None:
             return super().attended
-        return self._chosen() != "static" and dig(self.request, "content", "allow_stdin") is not False
+        return (
+            self._chosen() != "static" and dig(self.request, "content", "allow_stdin") is not False
+        )
 
     def document(self) -> str:
         named = self.shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
@@ -69,6 +79,26 @@ class KernelFrontend(Frontend):
         page: Json | None = self.link.call("page.find", client=client)
         return page
 
+    def edits_cells(self) -> bool:
+        return self.kernel is not None and self.page() is not None
+
+    def block(self, future: Future[Any], deadline: float | None, watcher: Watcher) -> None:
+        with self.main_thread.serving(None):
+            future.add_done_callback(lambda _: self.main_thread.wake.set())
+            super().block(future, deadline, watcher)
+
+    def pause(self, future: Future[Any], seconds: float) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            super().pause(future, seconds)
+            return
+        peeking.poll(self.kernel)
+        self.main_thread.wake.wait(seconds)
+        self.main_thread.wake.clear()
+        self.main_thread.drain()
+
+    def awaiting(self) -> AbstractContextManager[object]:
+        return self.main_thread.serving(asyncio.get_running_loop())
+
     def mode(self) -> str:
         chosen = self._chosen()
         if chosen != "auto":
@@ -79,12 +109,16 @@ class KernelFrontend(Frontend):
             return "lab"
         if not self.attended:
             return "static"
-        return "text"
+        return "widget" if self.cell_id and peeking.possible(self.kernel) else "text"
 
     def watcher(self, *, show: bool) -> Watcher:
         mode = self.mode()
         if mode == "lab":
             return LabWatcher(self.page() or {}, show=show, attended=self.attended)
+        if mode == "widget" and self.kernel:
+            from ..widgets.watcher import WidgetWatcher
+
+            return WidgetWatcher(show=show, attended=self.attended)
         if mode == "static":
             return StaticWatcher(show=show)
         return TerminalWatcher(show=show, attended=self.attended, colour=self.kernel is not None)
@@ -93,10 +127,11 @@ class KernelFrontend(Frontend):
         if self.mode() == "lab":
             return lab_bundle(turn, self.page() or {}, prompt=prompt)
         bundle: Json = turn.saved(prompt=prompt)["bundle"]
-        return bundle
+        if self.mode() == "widget" and not turn.done:
+            from ..widgets import TurnView
 
-    def widget(self, session: Session) -> Any:
-        return super().widget(session)
+            return {**bundle, **TurnView(turn, prompt=prompt).bundle()}
+        return bundle
 
     def _chosen(self) -> str:
         mode = self._display.mode

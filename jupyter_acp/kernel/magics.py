@@ -4,7 +4,6 @@ import contextlib
 import inspect
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.completer import CompletionContext, context_matcher
@@ -12,6 +11,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
 from ..errors import UsageError
+from .failures import failures_of
 from .syntax import protect
 
 if TYPE_CHECKING:
@@ -29,14 +29,14 @@ class Interrupted(KeyboardInterrupt):
 class AcpMagics(Magics):
     shell: InteractiveShell
 
-    @cached_property
+    @property
     def state(self) -> "State":
-        from .state import State
+        from .state import state_of
 
-        return State(self.shell)
+        return state_of(self.shell)
 
     @no_var_expand
-    @line_magic("acp")
+    @line_magic("acp")  # type: ignore[arg-type]
     def line(self, line: str) -> None:
         """Start and manage coding agents. `%acp COMMAND --help` lists a command's options.
 
@@ -45,7 +45,7 @@ class AcpMagics(Magics):
         %acp start -- python my_agent.py
         %acp ask what does @error mean?
 
-        Prompts    ask, fix, respond, cancel, history, panel
+        Prompts    ask, fix, respond, revoke, cancel, history, panel
         Sessions   start, use, sessions, status, set, fork, rename, export, stop, close, delete
         Agents     agents, login, logout, doctor, log
 
@@ -67,7 +67,7 @@ class AcpMagics(Magics):
                 SUBCOMMANDS[name].run(self.state, rest)
 
     @no_var_expand
-    @cell_magic("acp")
+    @cell_magic("acp")  # type: ignore[arg-type]
     def cell(self, line: str, cell: str) -> None:
         """Send the cell to the current agent, exactly as typed, and wait for the reply.
 
@@ -82,6 +82,8 @@ class AcpMagics(Magics):
         --rerun          send even if the session has already answered this cell
         -o VAR           store the Turn, or with --returns its value
         --returns TYPE   a type that the answer must fit, such as list[str]
+        --until EXPR     go on until EXPR is true in the kernel, for at most --max-turns (3)
+        --compare A,B    give the task to several agents, each in a git worktree, then run --check
         """
         from .prompting import CELL_PARSER, run_prompt
 
@@ -110,8 +112,9 @@ def register(shell: InteractiveShell) -> None:
     magics = AcpMagics(shell)
     shell.register_magics(magics)
     protect(shell)
+    failures_of(shell)
 
-    @context_matcher(identifier="jupyter_acp", priority=100)
+    @context_matcher(identifier="jupyter_acp", priority=100)  # type: ignore[untyped-decorator]
     def matcher(context: CompletionContext) -> Any:
         if "%acp" not in context.full_text:
             return {"completions": []}

@@ -1,6 +1,7 @@
 """Turns as cell outputs."""
 
 import uuid
+from abc import ABC, abstractmethod
 
 from IPython.display import publish_display_data
 
@@ -26,7 +27,7 @@ class StaticWatcher(Watcher):
             publish_display_data(turn.saved()["bundle"])
 
 
-class LiveWatcher(Watcher):
+class LiveWatcher(Watcher, ABC):
     """An output that shows the turn as it goes, and is then replaced by its saved form."""
 
     def __init__(self, *, show: bool, attended: bool) -> None:
@@ -45,11 +46,11 @@ class LiveWatcher(Watcher):
             transient, self._display_id = {"display_id": self._display_id}, None
             publish_display_data(self.final(turn), transient=transient, update=True)
 
-    def live(self, turn: Turn) -> Json:
-        raise NotImplementedError
+    @abstractmethod
+    def live(self, turn: Turn) -> Json: ...
 
     def final(self, turn: Turn) -> Json:
-        raise NotImplementedError
+        return dict(turn.saved()["bundle"])
 
     def _publish(self, turn: Turn) -> None:
         if self._display_id is None:
@@ -82,9 +83,6 @@ class BackgroundWatcher(LiveWatcher):
 
     def live(self, turn: Turn) -> Json:
         return {"text/plain": "The turn is running in the background."}
-
-    def final(self, turn: Turn) -> Json:
-        return dict(turn.saved()["bundle"])
 
 
 def lab_bundle(turn: Turn, page: Json, *, prompt: bool) -> Json:

@@ -4,17 +4,24 @@ import argparse
 import contextlib
 import hashlib
 import json
+import os
 import threading
 from collections import Counter
 from collections.abc import Callable
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 
+from IPython.display import display
+
+from ..client.comparing import compare
 from ..client.session import Session
 from ..client.turn import Turn
 from ..client.watching import Watcher
-from ..errors import AcpError, TurnCancelledError, UsageError
+from ..errors import AcpError, CheckFailedError, TurnCancelledError, UsageError
 from ..transcript.values import Json, dig, string
+from . import references
+from .checks import Check
 from .outputs import BackgroundWatcher, LiveWatcher
 from .state import State
 from .syntax import Parser
@@ -28,6 +35,11 @@ def prompt_parser(name: str, description: str) -> Parser:
     add("--rerun", action="store_true", help="send even if the session has answered this cell")
     add("-o", "--output", metavar="VAR", help="store the Turn, or with --returns its value")
     add("--returns", metavar="TYPE", help="a type that the answer must fit, such as list[str]")
+    add("--until", metavar="EXPR", help="go on until this is true in the kernel")
+    add("--max-turns", metavar="N", type=int, default=3, help="for --until; 3 by default")
+    add("--compare", metavar="A,B", help="give the task to each of these agents, in a git worktree")
+    add("--check", metavar="COMMAND", help="for --compare: what to run in each worktree")
+    add("--allow", metavar="RULE", action="append", help="for --compare: allow without asking")
     return parser
 
 
@@ -35,26 +47,66 @@ CELL_PARSER = prompt_parser("%%acp", "")
 
 
 def run_prompt(state: State, options: argparse.Namespace, text: str) -> None:
+    _validate(options, text)
+    returns = _evaluate_type(state, options.returns) if options.returns else None
+    if options.compare:
+        _compare(state, options, text)
+        return
+    session = state.session(options.to)
+    attachments, hints = references.expand(state, text, session.cwd)
+    prompt = {"text": text, "attachments": attachments, "hints": hints}
+    identity = [text, attachments, options.returns, options.until]
+    check = Check(state.shell, session, options.until)
+    for attempt in range(1, options.max_turns + 1):
+        turn = _submit(state, session, prompt, returns, options, [*identity, attempt])
+        watcher = state.frontend.watcher(show=True)
+        watcher.epilogue = check.after
+        store = partial(_store, state, options, turn)
+        if returns is None:
+            store()
+        if options.background:
+            _follow_in_background(turn, watcher, store)
+            return
+        follow(turn, watcher)
+        store()
+        if check.failure is None:
+            return
+        prompt = {"text": check.complaint(), "attachments": []}
+    raise CheckFailedError(
+        f"{options.until} still fails after {options.max_turns} turns: {check.failure}\n"
+        "Say more in the prompt, or raise --max-turns."
+    )
+
+
+def _validate(options: argparse.Namespace, text: str) -> None:
     if not text.strip():
         raise UsageError("The prompt is empty. Write it under `%%acp`, or after `%acp ask`.")
     if options.output and not options.output.isidentifier():
         raise UsageError(f"-o takes a variable's name, and {options.output!r} is not one.")
-    returns = _evaluate_type(state, options.returns) if options.returns else None
-    session = state.session(options.to)
-    turn = _submit(state, session, {"text": text, "attachments": []}, returns, options)
-    watcher = state.frontend.watcher(show=True)
+    if options.max_turns < 1:
+        raise UsageError("--max-turns must be at least 1.")
+    if options.until and options.background:
+        raise UsageError("--until needs the kernel after each turn, so it cannot be --background.")
+    if options.compare and (options.until or options.background or options.returns or options.to):
+        raise UsageError("--compare goes with --check, --allow and -o only.")
+    if (options.check or options.allow) and not options.compare:
+        raise UsageError("--check and --allow go with --compare. Rules are set by `%acp start`.")
 
-    def store() -> None:
-        if options.output:
-            state.shell.user_ns[options.output] = turn if returns is None else turn.value
 
-    if returns is None:
-        store()
-    if options.background:
-        _follow_in_background(turn, watcher, store)
-    else:
-        follow(turn, watcher)
-        store()
+def _store(state: State, options: argparse.Namespace, turn: Turn) -> None:
+    if options.output:
+        state.shell.user_ns[options.output] = turn.value if options.returns else turn
+
+
+def _compare(state: State, options: argparse.Namespace, text: str) -> None:
+    attachments, hints = references.expand(state, text, os.getcwd())
+    print(*hints, sep="\n", end="\n" * bool(hints))
+    agents, prompt = options.compare.split(","), {"text": text, "attachments": attachments}
+    result = compare(
+        state.frontend, agents, prompt, options.check, {"allow": options.allow}, show=True
+    )
+    state.shell.user_ns[options.output or "comparison"] = result
+    display(result)
 
 
 def follow(turn: Turn, watcher: Watcher) -> None:
@@ -81,18 +133,25 @@ def _follow_in_background(turn: Turn, watcher: Watcher, then: Callable[[], None]
 
 
 def _submit(
-    state: State, session: Session, prompt: Json, returns: Any, options: argparse.Namespace
+    state: State,
+    session: Session,
+    prompt: Json,
+    returns: Any,
+    options: argparse.Namespace,
+    identity: list[Any],
 ) -> Turn:
     frontend, reuse = state.frontend, False
     if frontend.cell_id:
         header = frontend.request["header"]
-        key = _key(state, header["msg_id"], [session.id, frontend.cell_id, prompt, options.returns])
+        key = _key(state, header["msg_id"], [session.id, frontend.cell_id, identity])
         reuse = key not in state.ran and not options.rerun
         state.ran.add(key)
         cell = {"id": frontend.cell_id, "client": header["session"], "run": header["msg_id"]}
         cell["source"] = string(dig(frontend.request, "content", "code"))
         prompt = {**prompt, "key": key, "cell": cell}
-    return session.submit_prepared(prompt, returns, reuse=reuse, unattended=not frontend.attended)
+    return session.submit_prepared(
+        prompt, returns, reuse=reuse, rerun=options.rerun, unattended=not frontend.attended
+    )
 
 
 def _key(state: State, run: str, identity: list[Any]) -> str:

@@ -1,18 +1,20 @@
 """What the magics remember between cells."""
 
 from collections import Counter
+from functools import cache
 
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..client import opening
 from ..client.session import Session
 from ..errors import UsageError
+from .failures import failures_of
 from .frontend import frontend_of
 
 
 class State:
     def __init__(self, shell: InteractiveShell) -> None:
-        self.shell, self.frontend = shell, frontend_of(shell)
+        self.shell, self.frontend, self.failures = shell, frontend_of(shell), failures_of(shell)
         self.current: Session | None = None
         self._handles: dict[str, Session] = {}
         #: The keys of the prompts that this kernel has run.
@@ -61,3 +63,8 @@ class State:
         if len(names) > 1:
             raise UsageError(f"Choose a session with `%acp use NAME`: {', '.join(names)}.")
         return names[0]
+
+
+@cache
+def state_of(shell: InteractiveShell) -> State:
+    return State(shell)

@@ -22,7 +22,7 @@ class AcpLine(EscapedCommand):
     @classmethod
     def find(cls, tokens_by_line: Any) -> Any:
         ours = [line for line in tokens_by_line if line and re.match(r"\s*%acp\s+\w", line[0].line)]
-        return super().find(ours)
+        return super().find(ours)  # type: ignore[no-untyped-call]
 
 
 def claim_cell(lines: list[str]) -> list[str]:
@@ -65,7 +65,9 @@ class Parser(argparse.ArgumentParser):
         super().__init__(name, description=description, add_help=False, allow_abbrev=False)
 
     def format_help(self) -> str:
-        usage = argparse.ArgumentParser(self.prog.replace("%", "%%"), parents=[self], add_help=False)
+        usage = argparse.ArgumentParser(
+            self.prog.replace("%", "%%"), parents=[self], add_help=False
+        )
         return f"{self.description}\n\n{usage.format_help().replace('%%', '%')}"
 
     @property

@@ -10,9 +10,8 @@ from .content.ansi import ansi
 from .content.code import code_block
 from .content.diff import diff_rows, row_count
 from .content.escape import escape, image, link
-from .words import call_state, call_title
+from .words import call_state
 
-_ICONS = ("read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode")
 _TONES = {"done": "done", "running": "running", "pending": "running"}
 _TONES |= {"unfinished": "quiet", "cancelled": "quiet"}
 _FIRST_ROWS, _PAGE_ROWS, _LIVE_LINES, _HIGHLIGHTED = 40, 400, 8, 20_000
@@ -24,13 +23,18 @@ def call_html(call: ToolCall, canvas: Canvas) -> str:
         return ""
     state = call_state(call)
     summary = (
-        f"{icon(call.kind if call.kind in _ICONS else 'other')}"
-        f'<span class="jp-acp-title">{escape(clipped(canvas.short(call_title(call))))}</span> '
+        f"{icon('kernel' if call.notebook_tool else call.known_kind)}"
+        f'<span class="jp-acp-title">{escape(clipped(canvas.short(call.label)))}</span> '
         f'<span class="jp-acp-state jp-acp-{_TONES.get(state, "failed")}"{MUTED * canvas.saved}>'
         f"{escape(clipped(state, 40))}</span>"
     )
     mode = canvas.tool_parse_mode
     key, went_ahead = f"{call.id}.call", call.went_ahead
+
+    if call.code and not call.rejected:
+        return canvas.fold(
+            key, "jp-acp-call", summary, lambda: _code_html(call, canvas), is_open=True
+        )
 
     def body() -> str:
         parts = [input_html(call, canvas, key), "" if went_ahead else diffs_html(call, canvas, key)]
@@ -58,6 +62,9 @@ def call_html(call: ToolCall, canvas: Canvas) -> str:
 def input_html(call: ToolCall, canvas: Canvas, key: str) -> str:
     """Exactly what the call was given."""
     arguments = call.raw_input
+    if call.notebook_tool:
+        markdown = dig(call.notebook_tool, "arguments", "cell_type") == "markdown"
+        return code_block(call.code, "markdown" if markdown else "python") if call.code else ""
     if not call.command:
         return _data(arguments, canvas, f"{key}.in") if canvas.private or not call.diffs else ""
     if isinstance(arguments, dict):
@@ -106,7 +113,23 @@ def block_html(block: Json, canvas: Canvas, key: str) -> str:
     return note(f"[{string(block.get('mimeType') or block.get('type'), 'unknown')} content]")
 
 
+def _code_html(call: ToolCall, canvas: Canvas) -> str:
+    """Code that ran in the kernel is part of the notebook's story, so its results are saved."""
+    tool = call.notebook_tool or {}
+    blocks = enumerate(tool.get("outputs", []))
+    results = "".join(block_html(block, canvas, f"{call.id}.r{index}") for index, block in blocks)
+    return (
+        input_html(call, canvas, call.id)
+        + results
+        + (note(tool["error"]) if "error" in tool else "")
+    )
+
+
 def _output_html(call: ToolCall, canvas: Canvas, key: str) -> str:
+    if call.notebook_tool:
+        return canvas.output(
+            key, call.notebook_tool.get("reply") or call.notebook_tool.get("error", "")
+        )
     parts = [
         block_html(mapping(item.get("content")), canvas, f"{key}{index}")
         for index, item in enumerate(call.content)

@@ -52,7 +52,10 @@ class Canvas:
             more = f"Show {total - end:,} more {unit}"
             rest = self._saved_pages(draw, end, total) if self.saved else None
             return html + self.fold(
-                f"{key}.{end}", "jp-acp-more", more, lambda: from_page(end) if rest is None else rest
+                f"{key}.{end}",
+                "jp-acp-more",
+                more,
+                lambda: from_page(end) if rest is None else rest,
             )
 
         return from_page(0)
@@ -76,7 +79,9 @@ class Canvas:
     def button(self, label: str, kind: str, method: str, **params: object) -> str:
         if self.saved:
             return ""
-        return f'<button type="button" class="{kind}"{action(method, params)}>{escape(label)}</button>'
+        return (
+            f'<button type="button" class="{kind}"{action(method, params)}>{escape(label)}</button>'
+        )
 
     def _saved_pages(self, draw: Callable[[int], tuple[str, int]], start: int, total: int) -> str:
         pages: list[str] = []

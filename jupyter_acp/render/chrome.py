@@ -19,10 +19,19 @@ _PICKER_ORDER = ("model", "model_config", "thought_level", "speed", "mode")
 def head_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -> str:
     html = ""
     if prompt:
-        html += f'<div class="jp-acp-prompt" style="white-space:pre-wrap">{escape(turn.prompt)}</div>'
+        html += (
+            f'<div class="jp-acp-prompt" style="white-space:pre-wrap">{escape(turn.prompt)}</div>'
+        )
     if reused or turn.replayed:
-        again = canvas.button("Run again", "jp-acp-button", "page.run_again") * reused
-        html += f'<div class="jp-acp-reused">{icon("history")}<span>{origin(turn)}</span>{again}</div>'
+        again = (
+            canvas.button("Run again", "jp-acp-button", "page.run_again", turn=turn.number) * reused
+        )
+        if turn.done and turn.code_run:
+            label = "Run its code in this kernel"
+            again += canvas.button(label, "jp-acp-button", "tools.rerun", turn=turn.number) * reused
+        html += (
+            f'<div class="jp-acp-reused">{icon("history")}<span>{origin(turn)}</span>{again}</div>'
+        )
     chips = [_chip(each, canvas, f"a{index}") for index, each in enumerate(turn.attachments)]
     return html + (f'<div class="jp-acp-chips">{"".join(chips)}</div>' if chips else "")
 
@@ -31,7 +40,8 @@ def origin(turn: TurnState) -> str:
     if turn.replayed:
         return "Replayed from a file. Nothing was sent."
     when = datetime.fromtimestamp(turn.queued_at).astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    return f"Sent {when}, and not sent again."
+    gone = " The code that it ran has not run in this kernel." * bool(turn.code_run)
+    return f"Sent {when}, and not sent again.{gone}"
 
 
 def foot_html(turn: TurnState, canvas: Canvas) -> str:
@@ -41,7 +51,9 @@ def foot_html(turn: TurnState, canvas: Canvas) -> str:
     if turn.silence:
         text = f"{turn.agent} has been silent for {words.duration(turn.silence['seconds'])}."
         tail = turn.silence["stderr"]
-        stderr = canvas.fold("stderr", "jp-acp-more", "Its stderr", lambda: canvas.output("se", tail))
+        stderr = canvas.fold(
+            "stderr", "jp-acp-more", "Its stderr", lambda: canvas.output("se", tail)
+        )
         return notice_html(Notice(level="warning", text=text), canvas) + stderr * bool(tail)
     ending = words.ending(turn)
     if turn.stop_reason == "cancelled" or not ending:
@@ -59,6 +71,10 @@ def activity(turn: TurnState, waiting: bool, first_in_line: bool) -> str:
     if turn.started_at is None:
         return "Starting" if first_in_line else "Queued"
     return "Working"
+
+
+def activity_html(text: str) -> str:
+    return f'<span class="jp-acp-is-{text.split()[0].rstrip(":").lower()}">{text}</span>'
 
 
 def facts(turn: TurnState) -> list[str]:
@@ -88,11 +104,16 @@ def pickers_html(state: SessionState) -> str:
     def rank(setting: Json) -> int:
         return (*_PICKER_ORDER, setting["category"]).index(setting["category"])
 
-    return "".join(_picker(each, state.agent["models"]) for each in sorted(state.settings, key=rank))
+    return "".join(
+        _picker(each, state.agent["models"]) for each in sorted(state.settings, key=rank)
+    )
 
 
 def _picker(setting: Json, models: list[str]) -> str:
-    name, marks = escape(clipped(setting["name"], 60)), action("session.set", {"name": setting["id"]})
+    name, marks = (
+        escape(clipped(setting["name"], 60)),
+        action("session.set", {"name": setting["id"]}),
+    )
     if setting["type"] == "boolean":
         checked = " checked" * (setting["value"] is True)
         return f'<label><input type="checkbox"{marks}{checked}> {name}</label>'
@@ -106,7 +127,9 @@ def _picker(setting: Json, models: list[str]) -> str:
             f"{' selected' * (each['value'] == setting['value'])}>{escape(each['name'])}</option>"
             for each in members
         )
-        groups.append(f'<optgroup label="{escape(group)}">{options}</optgroup>' if group else options)
+        groups.append(
+            f'<optgroup label="{escape(group)}">{options}</optgroup>' if group else options
+        )
     return f'<select aria-label="{name}" title="{name}"{marks}>{"".join(groups)}</select>'
 
 

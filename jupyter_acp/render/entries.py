@@ -104,7 +104,9 @@ def _plan(plan: Plan, canvas: Canvas) -> str:
     rows = []
     for item in plan.items:
         status = item.status if item.status in _PLAN_STATES else "pending"
-        spoken = f' role="img" aria-label="{_PLAN_STATES.get(status, "to do")}"' * (not canvas.saved)
+        spoken = f' role="img" aria-label="{_PLAN_STATES.get(status, "to do")}"' * (
+            not canvas.saved
+        )
         mark = f'<span class="jp-acp-mark"{spoken}>{PLAN_MARKS.get(status, "☐")}</span>'
         rows.append(f'<li class="jp-acp-{status}">{mark} <span>{escape(item.content)}</span></li>')
     done = sum(item.status == "completed" for item in plan.items)

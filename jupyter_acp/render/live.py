@@ -6,10 +6,10 @@ the last op's tail, append `final` for good, and append `tail`. The view's own r
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ..transcript.entries import Entry, Message, ToolCall
+from ..transcript.entries import Entry, Message, Request, ToolCall
 from ..transcript.session import SessionState
 from ..transcript.turn import TurnState
 from ..transcript.values import Json
@@ -18,6 +18,7 @@ from .canvas import Canvas
 from .content.escape import escape
 from .content.stream import MarkdownStream, Op
 from .entries import entry_html, streaming_html
+from .requests import request_html
 
 #: One frame's worth, so that no task in the page runs long.
 _FRAME_CHARACTERS, _ENTRY_WEIGHT = 24_000, 400
@@ -134,7 +135,9 @@ class TurnDrawer(Drawer):
         html = partial(entry_html, copy(entry), self.canvas, self.turn.agent)
         frame.steps.append(lambda: self._set(own, html()))
         call = entry if isinstance(entry, ToolCall) else getattr(entry, "call", None)
-        sizes = [len(diff.new_text) + len(diff.old_text or "") for diff in call.diffs] if call else []
+        sizes = (
+            [len(diff.new_text) + len(diff.old_text or "") for diff in call.diffs] if call else []
+        )
         frame.weight += sum(sizes) // 10
         return sum(min(size, 1500) for size in sizes)
 
@@ -156,9 +159,14 @@ class TurnDrawer(Drawer):
 
     def _chrome(self, activity: str, live: bool) -> dict[str, str]:
         turn, state = self.turn, self.state
-        current = live and (not turn.done or turn.number == state.turn_count)
+        # In a conversation, where prompts are shown, the session's own strip has the pickers.
+        current = (
+            live and not self._head["prompt"] and (not turn.done or turn.number == state.turn_count)
+        )
         usage = turn.usage if turn.done else {**state.context, "cost": state.cost, **turn.usage}
-        meters = chrome.spans(words.meters({"currency": state.currency, **usage}) + chrome.elapsed(turn))
+        meters = chrome.spans(
+            words.meters({"currency": state.currency, **usage}) + chrome.elapsed(turn)
+        )
         if turn.started_at and not turn.done:
             meters += f'<span data-since="{turn.started_at}"></span>'
         return {
@@ -166,41 +174,53 @@ class TurnDrawer(Drawer):
             "agent": escape(turn.agent),
             "pickers": self._pickers_html() if current else chrome.spans([*turn.settings.values()]),
             "meters": meters,
-            "activity": f'<span class="jp-acp-is-{activity[:7].lower()}">{activity}</span>',
+            "activity": chrome.activity_html(activity),
             "stop": chrome.stop_button(turn, self.canvas),
         }
 
 
 class SessionDrawer(Drawer):
-    """A session's strip, under a place for each of `turns`, which the page fills when seen."""
-
-    def __init__(self, state: SessionState, canvas: Canvas, *, strip: bool) -> None:
+    def __init__(self, state: SessionState, canvas: Canvas) -> None:
         super().__init__(state, canvas)
-        self._frame = '<div data-acp="turns"></div>' + _STRIP * strip
-        self._turns: set[int] = set()
+        self._turns = 0
+        self._requests: set[str] = set()
 
-    def capture(self, status: str, turns: list[int], live: bool) -> Frame:
-        state, frame = self.state, self._begin()
-        self._set_all(frame, {"root": self._frame})
-        new, gone = [n for n in turns if n not in self._turns], self._turns - set(turns)
-        self._turns = set(turns)
-        places = "".join(f'<div data-acp="t{number}"></div>' for number in new)
-        ops: list[Op] = [("stream", "turns", places, "")] * bool(new)
-        ops += [("stream", f"t{n}", "", f'<div data-turn="{n}"></div>') for n in new]
-        ops += [("stream", f"t{number}", "", "") for number in gone]
+    def capture_requests(self, requests: list[Request]) -> Frame:
+        """Each has a place of its own, so that a new one leaves a half-filled form alone."""
+        frame, known = self._begin(), self._requests
+        self._requests = {each.request_id for each in requests}
+        ops: list[Op] = [("stream", key, "", "") for key in known - self._requests]
+        for request in (each for each in requests if each.request_id not in known):
+            key = request.request_id
+            html = request_html(replace(request, id=key), self.canvas, self.state.agent["name"])
+            ops += [
+                ("stream", "root", f'<div data-acp="{key}"></div>', ""),
+                ("stream", key, "", html),
+            ]
         frame.steps.append(lambda: ops)
+        return frame
+
+    def capture(self, status: str, turns: int, live: bool) -> Frame:
+        """The strip, under a place for each turn, which the page fills when it comes into view."""
+        state, frame = self.state, self._begin()
+        self._set_all(frame, {"root": f'<div class="jp-acp-turns" data-acp="turns"></div>{_STRIP}'})
+        places = "".join(f'<div data-turn="{n + 1}"></div>' for n in range(self._turns, turns))
+        self._turns = turns
+        frame.steps.append(lambda: [("stream", "turns", places, "")] if places else [])
         busy = status in ("running", "waiting")
         usage = {**state.context, "cost": state.cost, "currency": state.currency}
         fragments = {
             "agent": escape(state.name),
             "pickers": self._pickers_html() * live,
             "meters": chrome.spans(words.meters(usage)),
-            "activity": f'<span class="jp-acp-is-{status}">{status.capitalize()}</span>',
-            "stop": self.canvas.button("Stop", "jp-acp-button jp-acp-stop", "session.cancel") * busy,
+            "activity": chrome.activity_html(status.capitalize()),
+            "stop": self.canvas.button("Stop", "jp-acp-button jp-acp-stop", "session.cancel")
+            * busy,
         }
         self._set_all(frame, fragments)
         return frame
 
 
 def _wrapper(entry_id: str) -> str:
-    return f'<div class="jp-acp-entry" data-acp="{entry_id}"><div data-acp="{entry_id}.own"></div></div>'
+    own = f'<div data-acp="{entry_id}.own"></div>'
+    return f'<div class="jp-acp-entry" data-acp="{entry_id}">{own}</div>'

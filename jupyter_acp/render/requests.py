@@ -31,7 +31,7 @@ def request_html(request: Request, canvas: Canvas, agent: str) -> str:
         return canvas.fold(
             f"{request.id}.asked", "jp-acp-answered", summary, lambda: _subject(request, canvas)
         )
-    who = "Budget reached" if request.kind == "budget" else f"{escape(agent)} asks"
+    who = "Budget reached" if request.kind == "budget" else f"{escape(request.asker or agent)} asks"
     tag = "form" if request.kind == "form" else "div"
     options = "".join(_option(request, option, canvas) for option in request.options)
     return (

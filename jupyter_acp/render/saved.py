@@ -35,7 +35,9 @@ def saved_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -
     for entry in turn.entries.values():
         children[entry.parent].append(entry)
     # From the end, since the reply that closes a turn matters more than the steps before it.
-    drawn = {entry.id: _fitted(entry, canvas, turn.agent) for entry in reversed(turn.entries.values())}
+    drawn = {
+        entry.id: _fitted(entry, canvas, turn.agent) for entry in reversed(turn.entries.values())
+    }
 
     def tree(parent: str | None, depth: int) -> str:
         style = ' style="margin-left:20px"' if parent else ""
@@ -45,9 +47,10 @@ def saved_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -
         )
         return "".join(f'<div class="jp-acp-entry"{style}>{part}</div>' for part in parts if part)
 
+    head = chrome.head_html(turn, canvas, prompt=prompt, reused=reused)
     strip = escape(" · ".join(chrome.facts(turn)))
     return (
-        f'<div class="{ROOT_CLASSES}">{chrome.head_html(turn, canvas, prompt=prompt, reused=reused)}'
+        f'<div class="{ROOT_CLASSES}">{head}'
         f"{tree(None, 0)}{note(_CUT) * canvas.cut}{chrome.foot_html(turn, canvas)}"
         f'<div class="jp-acp-strip"{MUTED}><small>{strip}</small></div></div>'
     )

@@ -30,6 +30,7 @@ def clean(text: str) -> str:
 def subject_text(call: ToolCall, cwd: str) -> str:
     """The exact command, change or arguments that a person is asked about."""
     parts = [_fenced(call.command, "sh")] if call.command else []
+    parts += [_fenced(call.code, "python")] if call.code else []
     parts += [_fenced(_unified(call, cwd), "diff")] if call.diffs else []
     if not parts and call.raw_input:
         parts.append(_fenced(json.dumps(call.raw_input, indent=2, ensure_ascii=False), "json"))
@@ -46,11 +47,14 @@ def _entry_text(entry: Entry, cwd: str, private: bool) -> str:
         case Message():
             return entry.text.strip("\n") if entry.role == "agent" else _quoted(entry.text)
         case ToolCall() if not entry.hidden:
-            title = clipped(shorten(words.call_title(entry), cwd))
+            title = clipped(shorten(entry.label, cwd))
             parts = [f"• {title} ({words.call_state(entry)})"]
-            if entry.diffs or entry.command not in ("", title):
+            if entry.diffs or entry.code or entry.command not in ("", title):
                 parts.append(subject_text(entry, cwd))
-            if private and entry.output.strip():
+            if entry.notebook_tool:
+                blocks = entry.notebook_tool.get("outputs", [])
+                parts += [_fenced(each["text"]) if "text" in each else "[image]" for each in blocks]
+            elif private and entry.output.strip():
                 parts.append(_fenced(strip_ansi(entry.output)))
             return "\n".join(parts)
         case Request():

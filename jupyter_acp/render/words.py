@@ -21,16 +21,14 @@ _REQUEST_STATES = {
 def call_state(call: ToolCall) -> str:
     if call.rejected:
         return "rejected"
+    if (call.notebook_tool or {}).get("raised"):
+        return "raised"
     if call.abandoned and not call.finished:
         return "unfinished"
     codes = [each.exit.get("exitCode") for each in call.terminals.values() if each.exit]
     if code := next((each for each in codes if isinstance(each, int) and each), None):
         return f"exit {code}"
     return _CALL_STATES.get(call.status, call.status)
-
-
-def call_title(call: ToolCall) -> str:
-    return call.title or call.name or call.kind.capitalize()
 
 
 def outcome(request: Request) -> str:

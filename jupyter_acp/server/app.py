@@ -9,6 +9,7 @@ from jupyter_server.extension.application import ExtensionApp
 from ..host.runner import Runner
 from ..storage import HOST_VARIABLE
 from .bridge import ServerBridge
+from .handler import AcpHandler
 from .socket import AcpSocket
 
 _CONTENTS_EVENTS = "https://events.jupyter.org/jupyter_server/contents_service/v1"
@@ -23,12 +24,13 @@ class AcpExtension(ExtensionApp):
         self._runner = Runner(self.serverapp.config, self._bridge)
         self.settings["acp_runner"] = self._runner
         os.environ[HOST_VARIABLE] = str(self._runner.address)
+        assert self.serverapp.event_logger
         self.serverapp.event_logger.add_listener(
             schema_id=_CONTENTS_EVENTS, listener=self._on_contents
         )
 
     def initialize_handlers(self) -> None:
-        self.handlers = [("api/acp/socket", AcpSocket)]
+        self.handlers = [("api/acp/socket", AcpSocket), ("api/acp/(.*)", AcpHandler)]
 
     async def _start_jupyter_server_extension(self, serverapp: Any) -> None:
         self._bridge.loop = asyncio.get_running_loop()

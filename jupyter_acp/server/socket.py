@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..host.link import Link
 
 
-class AcpSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):  # type: ignore[misc]
+class AcpSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
     auth_resource = "acp"
     _link: "Link"
 

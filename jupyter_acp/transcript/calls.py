@@ -18,6 +18,7 @@ def upsert_call(turn: TurnState, update: Json, scope: str | None, *, asked: bool
         call = ToolCall(call_id=call_id, parent=parent.id if parent else scope, hidden=True)
         turn.add(call, call_id, scope)
     _patch(turn.touch(call), update, asked=asked)
+    call.jupyter_tool = _jupyter_tool(update) or call.jupyter_tool
     _link_content(turn, call)
     meta = mapping(update.get("_meta"))
     for key in (*_TERMINAL_OUTPUT, "terminal_exit"):
@@ -29,6 +30,27 @@ def upsert_call(turn: TurnState, update: Json, scope: str | None, *, asked: bool
     if not asked:
         call.hidden = _fold_todos(turn, call, meta, scope)
     return call
+
+
+def our_use(turn: TurnState, update: Json) -> tuple[str, Json] | None:
+    """The tool of ours, and the arguments, that a permission request is about."""
+    known = turn.find(ToolCall, string(update.get("toolCallId"))) or ToolCall()
+    name, arguments = (
+        _jupyter_tool(update) or known.jupyter_tool,
+        update.get("rawInput", known.raw_input),
+    )
+    if dig(arguments, "server") == "jupyter":
+        arguments = arguments.get("arguments")
+    return (name, arguments) if name and isinstance(arguments, dict) else None
+
+
+def note_use(call: ToolCall, tool: Json) -> None:
+    call.notebook_tool = use = {**(call.notebook_tool or {}), **tool}
+    if use["name"] == "edit_cell" and "cell" in use:
+        new = string(use["arguments"].get("source"))
+        call.diffs = [
+            Diff(f"cell {use['arguments'].get('cell_id')}.py", f"{use['cell']}\n", f"{new}\n")
+        ]
 
 
 def write_terminal(turn: TurnState, terminal_id: str, data: str, exit: Json | None) -> None:
@@ -53,6 +75,15 @@ def set_plan(turn: TurnState, plan_id: str, scope: str | None, body: Json) -> No
 
 def subagent(turn: TurnState, session_id: str, parent: str | None) -> Subagent:
     return turn.find(Subagent, session_id) or turn.add(Subagent(parent=parent), session_id)
+
+
+def _jupyter_tool(update: Json) -> str:
+    """Titles are free text, which a model can often choose, so they are never read."""
+    meta, arguments = mapping(update.get("_meta")), mapping(update.get("rawInput"))
+    if meta.get("is_mcp_tool_call") and arguments.get("server") == "jupyter":
+        return string(arguments.get("tool"))
+    name = string(update.get("name") or meta.get("codebuddy.ai/toolName"))
+    return name.removeprefix("mcp__jupyter__") if name.startswith("mcp__jupyter__") else ""
 
 
 def _patch(call: ToolCall, update: Json, *, asked: bool) -> None:

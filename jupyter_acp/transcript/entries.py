@@ -9,7 +9,27 @@ from .values import Json, dig, mapping, string, strings
 
 #: Characters of a terminal's output that stay in memory. The log has all of it.
 TERMINAL_TAIL = 1 << 20
+TOOL_KINDS = (
+    "read",
+    "edit",
+    "delete",
+    "move",
+    "search",
+    "execute",
+    "think",
+    "fetch",
+    "switch_mode",
+    "other",
+)
 _PATH_KEYS = ("file_path", "filePath", "filepath", "path")
+_TOOL_LABELS = {
+    "list_variables": "List the kernel's variables",
+    "run_python": "Run Python in the kernel",
+    "read_notebook": "Read the notebook, with its outputs",
+    "insert_cell": "Insert a cell",
+    "edit_cell": "Edit a cell",
+    "run_cell": "Run a cell",
+}
 
 
 @dataclass(kw_only=True)
@@ -73,6 +93,8 @@ class ToolCall(Entry):
     rejected: bool = False
     #: The turn ended and the agent never said how the call did.
     abandoned: bool = False
+    #: Which of our tools the agent says, in a field other than the title, that it is calling.
+    jupyter_tool: str = ""
     #: Set where the call went to one of our own tools: its name, arguments and outputs.
     notebook_tool: Json | None = None
 
@@ -81,12 +103,30 @@ class ToolCall(Entry):
         return self.status not in ("pending", "in_progress")
 
     @property
+    def known_kind(self) -> str:
+        return self.kind if self.kind in TOOL_KINDS else "other"
+
+    @property
+    def label(self) -> str:
+        ours = _TOOL_LABELS.get(string(dig(self.notebook_tool, "name")))
+        return ours or self.title or self.name or self.kind.capitalize()
+
+    @property
     def went_ahead(self) -> bool:
         return not self.rejected and self.status not in ("failed", "cancelled")
 
     @property
+    def code(self) -> str:
+        """What a call to one of our tools runs, or puts in a new cell."""
+        tool = self.notebook_tool or {}
+        where = {"run_python": ("arguments", "code"), "insert_cell": ("arguments", "source")}
+        return string(dig(tool, *{**where, "run_cell": ("cell",)}.get(tool.get("name", ""), ("",))))
+
+    @property
     def command(self) -> str:
         """The shell command that the call runs, if it runs one."""
+        if self.notebook_tool or dig(self.raw_input, "server"):  # Codex calls MCP tools "execute".
+            return ""
         command = dig(self.raw_input, "command") or dig(self.raw_input, "cmd")
         if isinstance(command, list):
             return shlex.join(strings(command))
@@ -146,6 +186,8 @@ class Request(Entry):
     request_id: str = ""
     kind: str = "permission"
     title: str = ""
+    #: The delegate that asks, if it is not the turn's own agent.
+    asker: str = ""
     options: list[Option] = field(default_factory=list)
     #: The call as it stood when the agent asked, which is what the user decides on.
     call: ToolCall | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .calls import set_plan, subagent, upsert_call, write_terminal
+from .calls import note_use, set_plan, subagent, upsert_call, write_terminal
 from .entries import Compaction, Media, Message, Notice, Option, Request, ToolCall, Unknown
 from .turn import TurnState
 from .values import Json, dig, mapping, mappings, string
@@ -34,6 +34,8 @@ def apply(turn: TurnState, record: Json) -> None:
             turn.agent, turn.cwd = record["agent"], record["cwd"]
             turn.attachments, turn.cell = record.get("attachments", []), record.get("cell", {})
             turn.replayed = record.get("replayed", False)
+            for hint in record.get("hints", []):
+                turn.add(Notice(text=hint))
         case "start":
             turn.started_at, turn.settings = record["at"], record["settings"]
         case "usage":
@@ -45,7 +47,7 @@ def apply(turn: TurnState, record: Json) -> None:
         case "terminal":
             write_terminal(turn, record["id"], record["data"], record.get("exit"))
         case "tool":
-            _notebook_tool(turn, record)
+            note_use(upsert_call(turn, record["call"], None, asked=False), record["tool"])
         case "notice":
             fields = {key: record[key] for key in ("level", "detail", "action") if key in record}
             turn.add(Notice(text=record["text"], parent=scope, **fields))
@@ -125,6 +127,7 @@ def _open_request(turn: TurnState, record: Json, scope: str | None) -> None:
         request_id=record["id"],
         kind=record["kind"],
         title=record.get("title", ""),
+        asker=record.get("asker", ""),
         options=[
             Option(*(string(option.get(key)) for key in ("optionId", "name", "kind")))
             for option in record["options"]
@@ -135,8 +138,10 @@ def _open_request(turn: TurnState, record: Json, scope: str | None) -> None:
     if "call" in record:
         call = upsert_call(turn, record["call"], scope, asked=True)
         call.awaiting = True
+        if "tool" in record:
+            note_use(call, record["tool"])
         request.call = replace(call)
-        request.title = request.title or call.title or call.name or "Use a tool"
+        request.title = request.title or call.label
     turn.add(request, request.request_id)
 
 
@@ -150,11 +155,6 @@ def _close_request(turn: TurnState, record: Json) -> None:
     if request.call and isinstance(call := turn.entries[request.call.id], ToolCall):
         turn.touch(call).awaiting = False
         call.rejected = request.choice is not None and request.choice.kind.startswith("reject")
-
-
-def _notebook_tool(turn: TurnState, record: Json) -> None:
-    call = upsert_call(turn, record["call"], None, asked=False)
-    call.notebook_tool = {**(call.notebook_tool or {}), **record["tool"]}
 
 
 def _end(turn: TurnState, record: Json) -> None:

@@ -45,6 +45,8 @@ class SessionState:
     budget_base: float = 0
     #: What the agent is to be told ahead of the next prompt.
     preamble: list[str] = field(default_factory=list)
+    #: Identifies the kernel process that the agent last worked with.
+    kernel: str | None = None
     turn_count: int = 0
 
     def patch_for(self, update: Json) -> Json | None:

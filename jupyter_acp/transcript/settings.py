@@ -7,7 +7,9 @@ from .values import Json, mapping, mappings, string
 
 #: What users call a setting, and the protocol's category for it.
 CATEGORIES = {"model": "model", "mode": "mode", "effort": "thought_level", "fast": "speed"}
-_SWITCHES = dict.fromkeys(("true", "on", "yes"), True) | dict.fromkeys(("false", "off", "no"), False)
+_SWITCHES = dict.fromkeys(("true", "on", "yes"), True) | dict.fromkeys(
+    ("false", "off", "no"), False
+)
 
 
 def read_settings(response: Json, known: list[Json]) -> list[Json]:

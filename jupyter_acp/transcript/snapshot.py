@@ -7,7 +7,23 @@ from .entries import Notice, Request, Terminal, ToolCall
 from .turn import TurnState
 from .values import Json
 
-_COPIED = ("number", "version", "prompt", "agent", "queued_at", "started_at", "ended_at", "stop_reason", "error", "cancel_requested", "replayed", "settings", "usage", "text", "thoughts")
+_COPIED = (
+    "number",
+    "version",
+    "prompt",
+    "agent",
+    "queued_at",
+    "started_at",
+    "ended_at",
+    "stop_reason",
+    "error",
+    "cancel_requested",
+    "replayed",
+    "settings",
+    "usage",
+    "text",
+    "thoughts",
+)
 
 
 def snapshot(turn: TurnState) -> Json:
@@ -18,7 +34,9 @@ def snapshot(turn: TurnState) -> Json:
         "tool_calls": [call_json(call) for call in turn.tool_calls],
         "plan": [asdict(item) for item in turn.plan],
         "requests": [request_json(request) for request in turn.of(Request)],
-        "notices": [{"level": n.level, "text": n.text, "detail": n.detail} for n in turn.of(Notice)],
+        "notices": [
+            {"level": n.level, "text": n.text, "detail": n.detail} for n in turn.of(Notice)
+        ],
     }
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from .diffs import Diff
 from .entries import Entry, Message, Plan, PlanItem, Request, Terminal, ToolCall
-from .values import Json
+from .values import Json, dig
 
 E = TypeVar("E", bound=Entry)
 
@@ -109,6 +109,12 @@ class TurnState:
     @property
     def plan(self) -> list[PlanItem]:
         return [item for plan in self.of(Plan) if not plan.parent for item in plan.items]
+
+    @property
+    def code_run(self) -> list[str]:
+        """The code that ran to its end in the kernel."""
+        ran = (c for c in self.tool_calls if "outputs" in (c.notebook_tool or {}))
+        return [call.code for call in ran if not dig(call.notebook_tool, "raised")]
 
     @property
     def open_requests(self) -> list[Request]:

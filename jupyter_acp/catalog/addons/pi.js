@@ -1,25 +1,33 @@
 // A Pi extension that asks before each tool call that does more than read.
 //
-// pi-acp turns the question into a permission request of kind "other", whose title is ours and
-// whose rawInput.message is our message.
+// pi-acp turns the question into a permission request of kind "other", whose rawInput.message is
+// our message. That holds the call in ACP's shape, which `asking.unwrap` takes out again.
+
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
 
 const READING = ["read", "grep", "find", "ls", "tool_search"];
 
-const marked = (mark, text) => String(text).replace(/^/gm, mark);
-
-function describe({ toolName, input }) {
+function describe({ toolName, input }, cwd) {
+  const path = resolve(cwd, String(input.path).replace(/^@/, "").replace(/^~(?=\/|$)/, homedir()));
+  const edit = (title, diffs) => ({
+    title,
+    kind: "edit",
+    content: diffs.map(({ oldText, newText }) => ({ type: "diff", path, oldText, newText })),
+  });
   switch (toolName) {
     case "bash":
     case "powershell":
-      return [`Run: ${input.command}`, input.command];
-    case "write":
-      return [`Write ${input.path}`, marked("+", input.content)];
-    case "edit": {
-      const hunks = input.edits.map((e) => `${marked("-", e.oldText)}\n${marked("+", e.newText)}`);
-      return [`Edit ${input.path}`, hunks.join("\n@@\n")];
+      return { title: input.command, kind: "execute" };
+    case "write": {
+      const oldText = existsSync(path) ? readFileSync(path, "utf8") : null;
+      return edit(`Write ${input.path}`, [{ oldText, newText: input.content }]);
     }
+    case "edit":
+      return edit(`Edit ${input.path}`, input.edits);
     default:
-      return [`Use ${toolName}`, JSON.stringify(input, null, 2)];
+      return { title: `Use ${toolName}`, kind: "other" };
   }
 }
 
@@ -27,7 +35,9 @@ export default function (pi) {
   // Pi blocks the call if this throws.
   pi.on("tool_call", async (event, context) => {
     if (READING.includes(event.toolName)) return;
-    if (!(await context.ui.confirm(...describe(event)))) {
+    const { toolCallId, input: rawInput } = event;
+    const call = { toolCallId, rawInput, ...describe(event, context.cwd) };
+    if (!(await context.ui.confirm(call.title, `jupyter-acp:${JSON.stringify(call)}`))) {
       return { block: true, reason: "The user did not allow this." };
     }
   });

@@ -1,5 +1,5 @@
 """Importing this package fills `link.COMMANDS`."""
 
-from . import accounts, sessions, starting, turns, viewing
+from . import accounts, sessions, starting, tools, turns, viewing
 
-__all__ = ["accounts", "sessions", "starting", "turns", "viewing"]
+__all__ = ["accounts", "sessions", "starting", "tools", "turns", "viewing"]

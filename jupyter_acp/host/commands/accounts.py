@@ -10,7 +10,6 @@ from ...rpc import RpcError
 from ...transcript.values import Json, mapping, mappings, string, strings
 from ..link import Link, command
 from ..session import Session
-from .starting import discard
 
 _AUTH_STATES = ("authenticated", "unauthenticated", "not_required")
 
@@ -31,13 +30,13 @@ async def login(link: Link, session: str, method: str | None = None) -> Json:
     if methods[method].get("type") == "terminal":
         return await _terminal_login(link, found, methods[method])
 
-    async def authenticate() -> str:
+    async def authenticate() -> Json:
         found.intake.turn = turn  # The agent may ask the user to visit an address.
         found.journal.record(turn.number, "start", settings={})
         await connection.call("authenticate", {"methodId": method}, "silence_timeout")
         found.journal.record(turn.number, "notice", level="success", text="Logged in.")
         await found.ready()
-        return "end_turn"
+        return {"stop_reason": "end_turn"}
 
     turn = found.turns.begin({"text": f"%acp login {method}"})
     found.turns.track(turn, spawn(authenticate()))
@@ -73,7 +72,7 @@ async def examine(link: Link, launch: Json) -> Json:
         error = str(failure)
         login = "unauthenticated" if isinstance(failure, AuthRequiredError) else login
     finally:
-        await asyncio.shield(discard(session))
+        await asyncio.shield(session.discard())
     info = mapping(state.hello.get("agentInfo"))
     return {
         "version": f"{string(info.get('name'))} {string(info.get('version'))}".strip(),
@@ -116,7 +115,9 @@ def _offered(capabilities: Json) -> list[str]:
     for name, value in capabilities.items():
         if name != "_meta" and value is not None and value is not False:
             short = name.removesuffix("Capabilities")
-            names += [f"{short}.{each}" for each in _offered(mapping(value))] or [name] * (short == name)
+            names += [f"{short}.{each}" for each in _offered(mapping(value))] or [name] * (
+                short == name
+            )
     return names
 
 

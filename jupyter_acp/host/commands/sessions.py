@@ -9,7 +9,6 @@ from ...transcript.fold import fold
 from ...transcript.snapshot import request_json
 from ...transcript.values import Json, string
 from ..link import Link, command
-from .starting import discard
 
 
 @command("session.list")
@@ -79,7 +78,7 @@ async def delete(link: Link, session: str) -> None:
             connection = await found.connected()
             await connection.call("session/delete", {"sessionId": state.agent_session})
     finally:
-        await discard(found)
+        await found.discard()
 
 
 @command("session.log")

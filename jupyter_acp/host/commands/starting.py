@@ -3,6 +3,7 @@
 import asyncio
 import time
 from functools import partial
+from typing import Any
 
 from ..._version import WIRE_VERSION, __version__
 from ...catalog import Launch
@@ -17,14 +18,15 @@ from ..session import Session
 #: Options that an agent only takes in when its process starts.
 _PER_PROCESS = ("system", "trust", "delegates")
 _SPEC_PER_PROCESS = ("command", "args", "trusted", "mcp_servers", "extra_folders", "forward_env")
+_RESTARTED = "[The user's Jupyter kernel has restarted. Variables from before may be gone.]"
 
 
 @command("hello")
 def hello(link: Link, wire: int, version: str, kernel: str | None = None, **_: object) -> Json:
     if wire != WIRE_VERSION:
         raise HostError(
-            f"This is jupyter-acp {version}, and the Jupyter server runs {__version__}. Install the "
-            "same version in both environments, restart whichever changed, and reload the page."
+            f"This is jupyter-acp {version}, and the Jupyter server runs {__version__}. Install "
+            "the same version in both environments, restart what changed, and reload the page."
         )
     jupyter = link.host.jupyter
     link.kernel_id = kernel if kernel and jupyter and jupyter.knows(kernel) else None
@@ -35,7 +37,11 @@ def hello(link: Link, wire: int, version: str, kernel: str | None = None, **_: o
 async def lookup(link: Link, name: str, place: Json) -> Json | None:
     """The session that starting `name` from here would reattach to."""
     wanted = (name, await link.owner(place), place["run"], False)
-    found = (s for s in reversed(link.host.summaries()) if (s["name"], s["owner"], s["run"], s["closed"]) == wanted)
+    found = (
+        s
+        for s in reversed(link.host.summaries())
+        if (s["name"], s["owner"], s["run"], s["closed"]) == wanted
+    )
     return next(found, None)
 
 
@@ -50,6 +56,7 @@ async def start(
     new: bool = False,
     resume: str | None = None,
     lazy: bool = False,
+    **attaching: Any,
 ) -> Json:
     """With `lazy`, the agent starts at the first prompt that needs it."""
     host, given = link.host, Launch(**launch)
@@ -59,6 +66,7 @@ async def start(
     async with host.naming:
         known = await lookup(link, name, place) if name else None
         ours = resume and _ours(link, resume, given.spec["id"])
+        target: Json | None
         if ours and not new:
             resume, target = None, ours
         else:
@@ -80,7 +88,7 @@ async def start(
     was_running = session.running
     session.supply(given)
     session.journal.patch(options=options)
-    attach(link, session.state.id, decides=options.get("decides", False))
+    attach(link, session.state.id, **attaching)
     session.requests.apply_rules()
     try:
         if target:
@@ -93,8 +101,10 @@ async def start(
                 await session.ready()
     except BaseException as error:
         # One that got as far as greeting us stays, so that `%acp login` has an agent to talk to.
-        if not target and not (isinstance(error, AgentError) and session.state.hello and not resume and not known):
-            await asyncio.shield(discard(session))
+        if not target and not (
+            isinstance(error, AgentError) and session.state.hello and not resume and not known
+        ):
+            await asyncio.shield(session.discard())
         raise
     if known and known["id"] != session.state.id:
         await _retire(link, known)
@@ -104,13 +114,29 @@ async def start(
 
 
 @command("session.attach")
-def attach(link: Link, session: str, launch: Json | None = None, decides: bool = False) -> Json:
+def attach(
+    link: Link,
+    session: str,
+    launch: Json | None = None,
+    delegates: dict[str, Json] | None = None,
+    decides: bool | None = None,
+    kernel: str | None = None,
+) -> Json:
+    """`kernel` names the process whose variables the agent may use."""
     found = link.host.claim(session)
     if launch:
         found.supply(Launch(**launch))
     found.holders.add(link.peer)
-    if decides or found.requests.decider is link.peer:
+    if delegates is not None:
+        found.tools.delegates.launches = {name: Launch(**each) for name, each in delegates.items()}
+    if decides is not None:
         found.requests.decider = link.peer if decides else None
+    state, in_use = found.state, found.tools.kernel and not found.tools.kernel.closed
+    if kernel and not in_use:
+        found.tools.kernel = link.peer
+        restarted = state.has_context and state.kernel not in (None, kernel)
+        note = [_RESTARTED] * (restarted and _RESTARTED not in state.preamble)
+        found.journal.patch(kernel=kernel, preamble=[*state.preamble, *note])
     return {"supplied": found.launch is not None}
 
 
@@ -128,23 +154,21 @@ async def fork(link: Link, session: str, name: str, place: Json) -> str:
     owner, copy = await link.owner(place), link.host.create()
     assert source.launch
     copy.supply(source.launch)
-    kept = {key: getattr(state, key) for key in ("options", "chosen", "title", "preamble")}
+    copy.tools.kernel, copy.requests.decider = source.tools.kernel, source.requests.decider
+    copy.tools.delegates.launches = source.tools.delegates.launches
+    copy.holders.add(link.peer)
+    kept = {
+        key: getattr(state, key) for key in ("options", "chosen", "title", "preamble", "kernel")
+    }
     copy.journal.patch(name=name, owner=owner, run=place["run"], created_at=time.time(), **kept)
     try:
         await copy.open_with(lambda conversation: conversation.fork(string(state.agent_session)))
     except BaseException:
-        await asyncio.shield(discard(copy))
+        await asyncio.shield(copy.discard())
         raise
     for number in source.journal.index:
         copy.journal.copy_turn(source.journal.records(number), key=None, cell={})
-    attach(link, copy.state.id, decides=source.requests.decider is link.peer)
     return copy.state.id
-
-
-async def discard(session: Session) -> None:
-    await session.close()
-    session.journal.log.delete()
-    session.host.release(session)
 
 
 def _ours(link: Link, wanted: str, agent: str) -> Json | None:
@@ -166,7 +190,9 @@ async def _retire(link: Link, replaced: Json) -> None:
 def _changes(session: Session, launch: Launch, options: Json) -> list[str]:
     """What differs from how the session was started, or a refusal of what cannot be changed."""
     state, old = session.state, session.launch
-    changed = [key for key in ("allow", "deny", "budget") if options.get(key) != state.options.get(key)]
+    changed = [
+        key for key in ("allow", "deny", "budget") if options.get(key) != state.options.get(key)
+    ]
     fixed = {"agent": (state.agent["id"], launch.spec["id"]), "folder": (state.cwd, launch.cwd)}
     if options.get("command"):
         fixed["command"] = (_command(state.agent), _command(launch.spec))
@@ -203,7 +229,9 @@ async def _apply(session: Session, chosen: Json, lazy: bool) -> list[str]:
         session.journal.patch(chosen={**session.state.chosen, **chosen})
         return []
     if not session.running:  # An old choice that the agent has dropped must not bar a new one.
-        session.journal.patch(chosen={k: v for k, v in session.state.chosen.items() if k not in chosen})
+        session.journal.patch(
+            chosen={k: v for k, v in session.state.chosen.items() if k not in chosen}
+        )
     await session.ready()
     changed = []
     for name, value in chosen.items():

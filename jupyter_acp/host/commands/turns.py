@@ -4,9 +4,11 @@ import asyncio
 
 from ...render.saved import saved_bundle
 from ...transcript.fold import fold
+from ...transcript.public import public
 from ...transcript.snapshot import snapshot
 from ...transcript.values import Json
 from ..link import Link, command
+from ..replaying import replay
 
 
 @command("turn.submit")
@@ -17,28 +19,40 @@ def submit(
     reuse: bool = False,
     unattended: bool = False,
     fresh: bool = False,
+    recorded: list[Json] | None = None,
 ) -> Json:
-    """With `reuse`, a turn that has the prompt's key, and has not failed, stands in for it."""
+    """An earlier turn can stand in for the prompt: with `reuse`, one of this session's that has
+    its key and has not failed, and otherwise the `recorded` one."""
     found = link.host.claim(session)
     found.require_usable()
     if reuse:
         index = found.journal.index
         number = next((n for n in reversed(index) if index[n].key == prompt["key"]), None)
-        if number and index[number].stop_reason != "error":
+        if number and index[number].stop_reason != "error" and index[number].reusable:
             earlier = found.journal.turn(number)
             if not (earlier.cancel_requested or earlier.error):
                 return {"turn": number, "reused": True}
-    turn = found.turns.submit(prompt, fresh=fresh)
+    turn = replay(found, prompt, recorded) if recorded else found.turns.submit(prompt, fresh=fresh)
     if unattended:
         found.requests.leave_unattended(turn)
     return {"turn": turn.number, "reused": False}
 
 
 @command("turn.get")
-def get(link: Link, session: str, turn: int, known: int | None = None) -> Json | None:
-    """None if the turn is still at the version `known`."""
-    state = link.host.find(session).journal.turn(turn)
+async def get(
+    link: Link, session: str, turn: int, known: int | None = None, wait: float = 0
+) -> Json | None:
+    """None if the turn is still at the version `known`, after `wait` seconds if it is running."""
+    journal = link.host.find(session).journal
+    state = journal.turn(turn)
+    if wait and state.version == known and not state.done:
+        await journal.signal(turn).wait(wait)
     return None if state.version == known else snapshot(state)
+
+
+@command("turn.public")
+def public_records(link: Link, session: str, turn: int) -> list[Json]:
+    return public(link.host.find(session).journal.records(turn))
 
 
 @command("turn.saved")
@@ -57,6 +71,12 @@ async def saved(
 
     span = journal.index[turn]
     return await asyncio.to_thread(draw) if span.end - span.start > 5000 else draw()
+
+
+@command("turn.forget")
+def forget(link: Link, session: str, turn: int) -> None:
+    """Have its cell's next run send the prompt, even as the first run in a new kernel."""
+    link.host.claim(session).journal.index[turn].reusable = False
 
 
 @command("turn.cancel")

@@ -1,13 +1,15 @@
 """Commands for whoever shows turns and sessions."""
 
 import asyncio
+import os
 from typing import Any
 
 from ...errors import NotFoundError
 from ...transcript.values import Json
 from ..link import Link, command
+from ..pages import Page
 from ..session import Session
-from ..views import HandleView, PageView, SessionView, TurnView
+from ..views import HandleView, ListView, PageView, SessionView, TurnView
 from .turns import saved
 
 _OVERVIEW_SECONDS = 0.1
@@ -17,20 +19,25 @@ _OVERVIEW_SECONDS = 0.1
 async def open_view(
     link: Link,
     view: str,
-    session: str,
+    session: str | None = None,
     turn: int | None = None,
     form: str = "html",
     shown_in: str | None = None,
     prompt: bool = False,
     reused: bool = False,
     turns: str = "none",
-    strip: bool = True,
 ) -> Json:
-    """Returns the first frame. `shown_in` is a notebook that must own the session."""
+    """Returns the first frame. `shown_in` is a notebook that must own the session.
+
+    With no session, the view is the list of sessions.
+    """
+    if session is None:
+        link.views[view] = ListView(link.host, in_lab=form == "lab")
+        return await next_frame(link, view)
     found = link.host.find(session)
     _check_owner(link, found, shown_in)
     if turn is None:
-        link.views[view] = SessionView(found, turns, strip)
+        link.views[view] = SessionView(found, turns)
     elif form == "html":
         link.views[view] = TurnView(found, found.journal.turn(turn), prompt=prompt, reused=reused)
     else:
@@ -64,19 +71,20 @@ async def saved_for_page(link: Link, session: str, shown_in: str | None, **turn:
 
 
 @command("page.announce")
-def announce(link: Link, client: str) -> None:
-    """A page with our extension names the client id that its kernel messages carry."""
-    link.host.pages.add(client)
+def announce(link: Link, clients: list[str], documents: list[str]) -> None:
+    """A page names the client ids that its kernel messages carry, and what it has open."""
+    if jupyter := link.host.jupyter:
+        paths = {os.path.realpath(jupyter.absolute(each)): each for each in documents}
+        link.host.pages.announce(Page(link.peer, clients, paths))
 
 
 @command("page.find")
 async def find_page(link: Link, client: str) -> Json | None:
     """Whether `client` is such a page and, if so, the notebook that the kernel serves."""
     jupyter = link.host.jupyter
-    if not (jupyter and link.kernel_id and client in link.host.pages):
+    if not (jupyter and link.kernel_id and client in link.host.pages.clients):
         return None
-    notebook = await jupyter.notebook_of(link.kernel_id)
-    return {"notebook": notebook and jupyter.relative(notebook)}
+    return {"notebook": link.host.page_path(await jupyter.notebook_of(link.kernel_id))}
 
 
 @command("page.overview")
@@ -98,7 +106,7 @@ def _check_owner(link: Link, session: Session, shown_in: str | None) -> None:
 
 
 def _overview(link: Link, session: Session) -> Json:
-    jupyter, journal, owner = link.host.jupyter, session.journal, session.state.owner
+    journal = session.journal
     turns = [
         {
             "turn": turn.number,
@@ -113,5 +121,5 @@ def _overview(link: Link, session: Session) -> Json:
         for key, each in session.requests.open.items()
         if not each.with_function
     ]
-    path = jupyter.relative(owner) if jupyter and owner else None
+    path = link.host.page_path(session.state.owner)
     return {**session.summary(), "path": path, "turns": turns, "waiting": waiting}

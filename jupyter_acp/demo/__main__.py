@@ -1,0 +1,6 @@
+import asyncio
+
+from .. import stdio
+from .agent import Agent
+
+asyncio.run(stdio.serve(Agent().peer))

@@ -1,0 +1,57 @@
+"""What the kernel does when a turn ends: notice edited modules, and evaluate `--until`."""
+
+import ast
+
+from IPython.core.interactiveshell import InteractiveShell
+
+from ..client.session import Session
+from ..client.turn import Turn
+from ..errors import UsageError
+from ..transcript.values import Json
+from . import modules
+
+
+class Check:
+    def __init__(self, shell: InteractiveShell, session: Session, until: str | None) -> None:
+        try:
+            ast.parse(until or "0", mode="eval")
+        except SyntaxError as error:
+            raise UsageError(
+                f"--until {until!r} is not a Python expression: {error.msg}."
+            ) from None
+        self._shell, self._folder, self._until = shell, session.cwd, until
+        self._stamps = modules.stamps(self._folder)
+        self._count = 0
+        #: Why the expression was not true, the last time.
+        self.failure: str | None = None
+
+    def after(self, turn: Turn) -> list[Json]:
+        edited = modules.changed(self._folder, self._stamps)
+        if self._until:
+            return self._evaluate(self._until, edited)
+        if not edited:
+            return []
+        params = {"turn": turn.number, "modules": edited}
+        action = {"label": "Reload", "method": "tools.reload", "params": params}
+        return [{"text": f"The kernel still has the old {', '.join(edited)}.", "action": action}]
+
+    def complaint(self) -> str:
+        return (
+            f"This must be true in my kernel:\n{self._until}\n{self.failure}\nKeep working on it."
+        )
+
+    def _evaluate(self, expression: str, edited: list[str]) -> list[Json]:
+        from .evaluate import value_of
+
+        self._count += 1
+        try:
+            modules.reload(self._shell, edited)
+            self._stamps = modules.stamps(self._folder)
+            passed, report = value_of(self._shell, f"bool({expression}\n)")
+        except Exception as error:
+            passed, report = False, f"Reloading {', '.join(edited)} raised {error!r}."
+        # Only true or false goes back: the values stay in the kernel.
+        self.failure = None if passed else report or "It is False."
+        reloaded = f", with {', '.join(edited)} reloaded" if edited else ""
+        text = f"Check {self._count} {'passed' if passed else 'failed'}{reloaded}: {expression}"
+        return [{"level": "success" if passed else "warning", "text": text, "detail": report}]

@@ -1,0 +1,55 @@
+import json
+import os
+
+import pytest
+from hypothesis import settings
+
+import jupyter_acp
+from jupyter_acp.catalog import agent_file_path
+from tests.support import schema
+from tests.support.mock import Mock
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A working folder, with Jupyter's directories, and so a host, of the test's own."""
+    folder = tmp_path / "project"
+    folder.mkdir(exist_ok=True)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for kind in ("DATA", "CONFIG", "RUNTIME"):
+        monkeypatch.setenv(f"JUPYTER_{kind}_DIR", str(tmp_path / "jupyter" / kind.lower()))
+    (tmp_path / "jupyter/config").mkdir(parents=True)
+    for name in [name for name in os.environ if name.startswith("JUPYTER_ACP_")]:
+        monkeypatch.delenv(name)
+    yield folder
+    for each in jupyter_acp.sessions():
+        if each.pid:
+            jupyter_acp.attach(each.id).stop()
+
+
+@pytest.fixture
+def mock(tmp_path, project):
+    agent = Mock(tmp_path / "mock")
+    yield agent
+    if schema.FOLDER.exists() or os.environ.get("CI"):
+        agent.check_schema()
+
+
+@pytest.fixture
+def limits(project):
+    """Sets `AcpConfig` traits for the host that the test has yet to start."""
+
+    def configure(**traits):
+        path = agent_file_path().with_name("jupyter_acp_config.json")
+        path.write_text(json.dumps({"AcpConfig": traits}))
+
+    return configure
+
+
+@pytest.fixture
+def agent_file(project):
+    return lambda **entries: agent_file_path().write_text(json.dumps(entries))
