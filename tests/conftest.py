@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 
@@ -6,7 +7,9 @@ from hypothesis import settings
 
 import jupyter_acp
 from jupyter_acp.catalog import agent_file_path
+from tests.install import IPYKERNEL_6, require
 from tests.support import schema
+from tests.support.kernel import Kernel
 from tests.support.mock import Mock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -53,3 +56,16 @@ def limits(project):
 @pytest.fixture
 def agent_file(project):
     return lambda **entries: agent_file_path().write_text(json.dumps(entries))
+
+
+@pytest.fixture(params=[7, 6], ids=["ipykernel7", "ipykernel6"])
+def either_kernel(request, project):
+    require(request.param == 7 or IPYKERNEL_6.exists(), "ipykernel 6")
+    with contextlib.closing(Kernel(PYTHONPATH=str(IPYKERNEL_6) * (request.param == 6))) as started:
+        yield started
+
+
+@pytest.fixture
+def kernel(project):
+    with contextlib.closing(Kernel()) as started:
+        yield started

@@ -26,7 +26,9 @@ def main():
     npm = ["npm", "install", "--prefix", NODE_MODULES.parent, "--no-audit", "--no-fund", *_NPM]
     subprocess.run(npm, check=True)
     uv = [sys.executable, "-m", "uv", "pip", "install", "--python", sys.executable]
-    subprocess.run([*uv, "--target", IPYKERNEL_6, "--no-deps", "ipykernel<7", "nest-asyncio"], check=True)
+    subprocess.run(
+        [*uv, "--target", IPYKERNEL_6, "--no-deps", "ipykernel<7", "nest-asyncio"], check=True
+    )
 
 
 if __name__ == "__main__":

@@ -173,8 +173,12 @@ async def _decide(session: str, request: Json) -> str | None:
     if session not in _deciders:
         return None
     link, function = _deciders[session]
-    try:
-        chosen = await asyncio.to_thread(function, Request(link, session, request))
+    return await asyncio.to_thread(_run_decider, function, Request(link, session, request))
+
+
+def _run_decider(function: Decider, request: Request) -> str | None:
+    try:  # On the function's own thread, because a future cannot carry a StopIteration.
+        chosen = function(request)
     except Exception as error:
         raise AcpError(
             f"The permissions function raised {error!r}, so the answer was no."

@@ -10,6 +10,7 @@ from ..render.outputs import bounded
 _MAX_COLUMNS, _ROWS, _CELL = 60, 5, 60
 #: Beyond this many cells, statistics come from evenly spaced rows, and the summary says so.
 _MAX_CELLS = 4_000_000
+_MAX_SCAN_STEP = 51
 
 
 def is_a(value: object, module: str, name: str) -> bool:
@@ -53,8 +54,19 @@ class _Pandas:
         return int(column.isna().sum())
 
     @staticmethod
-    def slow_to_scan(column: Any) -> bool:
-        return column.dtype.kind == "O" and getattr(column.dtype, "storage", "python") == "python"
+    def quick_to_scan(column: Any) -> bool:
+        """Not if each value is a Python object."""
+        dtype = column.dtype
+        return (
+            dtype.kind != "O" or dtype == "category" or getattr(dtype, "storage", "") == "pyarrow"
+        )
+
+    @staticmethod
+    def extremes(column: Any) -> tuple[Any, Any]:
+        numpy = sys.modules["numpy"]
+        if column.dtype.kind == "f" and isinstance(column.dtype, numpy.dtype):  # With no copy.
+            return numpy.fmin.reduce(column.to_numpy()), numpy.fmax.reduce(column.to_numpy())
+        return column.min(), column.max()
 
     @staticmethod
     def every(column: Any, step: int) -> Any:
@@ -82,8 +94,12 @@ class _Polars:
         return int(column.null_count())
 
     @staticmethod
-    def slow_to_scan(column: Any) -> bool:
-        return False
+    def quick_to_scan(column: Any) -> bool:
+        return True
+
+    @staticmethod
+    def extremes(column: Any) -> tuple[Any, Any]:
+        return column.min(), column.max()
 
     @staticmethod
     def every(column: Any, step: int) -> Any:
@@ -106,16 +122,20 @@ def _frame(head: str, frame: Any, library: type[_Pandas] | type[_Polars]) -> str
     step = (height * len(columns) // _MAX_CELLS) | 1  # Odd, not to fall in step with the data.
     lines = [f"{head}: {height:,} rows x {width:,} columns"]
     if step > 1:
-        lines.append(f"Figures marked ~ are estimated from every {step}th row.")
-    rough = "~" * (step > 1)
+        lines.append(f"Figures marked ~ are estimated from one row in {step}.")
     for column in columns:
         sample, kind = library.every(column, step), library.kind(column)
-        if step > 1 and (library.slow_to_scan(column) or step > 100):
-            facts = [f"nulls ~{library.nulls(sample) * step:,}"]
-        else:
-            facts = [f"nulls {library.nulls(column):,}"]
-        names = {"number": ("min", "mean", "std", "max"), "time": ("min", "max")}.get(kind, ())
-        facts += [f"{name} {rough}{_cell(getattr(sample, name)())}" for name in names]
+        # Nulls and outliers are what people look for, and a sample would miss the rare ones.
+        scanned = step == 1 or (step <= _MAX_SCAN_STEP and library.quick_to_scan(column))
+        source, rough = (column, "") if scanned else (sample, "~")
+        facts = [f"nulls {rough}{library.nulls(source) * (1 if scanned else step):,}"]
+        if kind != "other" and height:
+            low, high = library.extremes(source)
+            names = ("mean", "std") if kind == "number" else ()
+            middle = [
+                f"{name} {'~' * (step > 1)}{_cell(getattr(sample, name)())}" for name in names
+            ]
+            facts += [f"min {rough}{_cell(low)}", *middle, f"max {rough}{_cell(high)}"]
         lines.append(f"  {_cell(column.name)}: {column.dtype}, {', '.join(facts)}")
     if width > len(columns):
         lines.append(f"  and {width - len(columns):,} more columns")

@@ -276,6 +276,11 @@ class Turn:
         self._frontend.block(waiting, time.monotonic() + _CANCEL_SECONDS, Watcher())
         waiting.cancel()
         showing.end()
+        if not self.done:
+            raise KeyboardInterrupt(
+                "cancelled, but the agent is still running. It is stopped soon if it does not "
+                "obey; `%acp stop` ends it now."
+            ) from None
 
     def _warn(self, watcher: Watcher) -> None:
         """A caller who is shown nothing must still learn, say, that earlier context is gone."""

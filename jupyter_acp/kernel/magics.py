@@ -104,8 +104,8 @@ class AcpMagics(Magics):
             # The queued cells must still be stopped, but the turn goes on, so nothing failed.
             self.shell.showtraceback = lambda *args, **kwargs: None  # type: ignore[method-assign]
             raise
-        except KeyboardInterrupt:
-            raise Interrupted("cancelled.") from None
+        except KeyboardInterrupt as interrupt:
+            raise Interrupted(str(interrupt) or "cancelled.") from None
 
 
 def register(shell: InteractiveShell) -> None:

@@ -14,12 +14,10 @@ def stamps(folder: str) -> dict[str, tuple[int, int]]:
     """The time and size of each imported module's file, for the modules in `folder`."""
     found = {}
     for name, module in list(sys.modules.items()):
+        if not issubclass(type(module), ModuleType):
+            continue
         # Not getattr, which would make a lazy module load.
-        file = (
-            object.__getattribute__(module, "__dict__").get("__file__")
-            if isinstance(module, ModuleType)
-            else None
-        )
+        file = object.__getattribute__(module, "__dict__").get("__file__")
         mine = isinstance(file, str) and file.startswith(folder + os.sep) and file.endswith(".py")
         if file and mine and "site-packages" not in file and os.path.exists(file):
             status = os.stat(file)

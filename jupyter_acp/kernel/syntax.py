@@ -81,8 +81,8 @@ class Parser(argparse.ArgumentParser):
     def parse(self, words: list[str]) -> argparse.Namespace:
         options, unknown = self.parse_known_args(words)
         for word in sorted(unknown, key=lambda each: not each.startswith("-")):
-            close = get_close_matches(word.partition("=")[0], self.flags, 1)
-            hint = f" (did you mean {close[0]}?)" if close else ""
+            close = get_close_matches(word.partition("=")[0], self.flags, 2)
+            hint = f" (did you mean {' or '.join(close)}?)" if close else ""
             self.error(f"{word} is not understood{hint}")
         return options
 

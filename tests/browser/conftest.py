@@ -33,7 +33,7 @@ def new_page(browser, request):
 
     yield make
     for context in contexts:
-        if folder := os.environ.get("JUPYTER_ACP_SHOTS"):
+        if folder := os.environ.get("ACP_TEST_PICTURES"):
             for page in context.pages:
                 page.screenshot(path=f"{folder}/last-{request.node.name[:60]}.png")
         context.close()
@@ -62,6 +62,6 @@ def notebook7(new_page, server, lab):
 
 
 @pytest.fixture(params=["python3", "six"])
-def kernel(request):
+def kernel_name(request):
     require(request.param == "python3" or IPYKERNEL_6.exists(), "ipykernel 6")
     return request.param

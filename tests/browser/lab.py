@@ -55,7 +55,9 @@ class Lab:
         self.page.evaluate("([n, a]) => { jupyterapp.commands.execute(n, a) }", [name, args])
 
     def select(self, index):
-        self.page.evaluate(f"{PANEL}.content.deselectAll(); {PANEL}.content.activeCellIndex = {index}")
+        self.page.evaluate(
+            f"{PANEL}.content.deselectAll(); {PANEL}.content.activeCellIndex = {index}"
+        )
 
     def run(self, index):
         self.select(index)
@@ -74,7 +76,9 @@ class Lab:
     def open_document(self, name):
         path = f"{self.folder.name}/{name}"
         self.command("docmanager:open", path=path)
-        self.page.wait_for_function(f"{PANEL}.context?.path === '{path}' && {PANEL}.context.isReady")
+        self.page.wait_for_function(
+            f"{PANEL}.context?.path === '{path}' && {PANEL}.context.isReady"
+        )
 
     def cell(self, index):
         return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell").nth(index)
@@ -107,7 +111,9 @@ class Lab:
         """The cell's saved plain text, once it has `containing`."""
 
         def text():
-            found = "".join(o.get("data", {}).get("text/plain", "") for o in self.cells()[index]["outputs"])
+            found = "".join(
+                o.get("data", {}).get("text/plain", "") for o in self.cells()[index]["outputs"]
+            )
             return containing in found and found
 
         return self.until(text)
@@ -116,15 +122,19 @@ class Lab:
         return until(probe, 30, lambda seconds: self.page.wait_for_timeout(1000 * seconds))
 
     def sessions(self):
-        return [each for each in self.server.acp("GET", "sessions") if self.folder.name in each["cwd"]]
+        return [
+            each for each in self.server.acp("GET", "sessions") if self.folder.name in each["cwd"]
+        ]
 
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
-        expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", f"JupyterLab {name}")
+        expect(self.page.locator("body")).to_have_attribute(
+            "data-jp-theme-name", f"JupyterLab {name}"
+        )
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
     def review(self, name):
-        """Check accessibility in both themes, and save pictures if JUPYTER_ACP_SHOTS is set."""
+        """Check accessibility in both themes, and save pictures if ACP_TEST_PICTURES is set."""
         axe = NODE_MODULES / "axe-core/axe.min.js"
         require(axe.exists(), "axe-core")
         self.page.evaluate(axe.read_text())
@@ -133,7 +143,9 @@ class Lab:
             self.picture(f"{name}-{theme.lower()}")
             found = self.page.evaluate("axe.run('.jp-acp-turn, .jp-acp-sidebar')")["violations"]
             serious = [each for each in found if each["impact"] in ("serious", "critical")]
-            problems = [(e["id"], n["html"], n["failureSummary"]) for e in serious for n in e["nodes"]]
+            problems = [
+                (e["id"], n["html"], n["failureSummary"]) for e in serious for n in e["nodes"]
+            ]
             assert not problems, json.dumps(problems[:6], indent=1)
         size = self.page.viewport_size
         self.page.set_viewport_size({"width": 520, "height": size["height"]})
@@ -141,6 +153,6 @@ class Lab:
         self.page.set_viewport_size(size)
 
     def picture(self, name):
-        if folder := os.environ.get("JUPYTER_ACP_SHOTS"):
+        if folder := os.environ.get("ACP_TEST_PICTURES"):
             self.page.wait_for_timeout(500)
             self.page.screenshot(path=Path(folder, f"{name}.png"))

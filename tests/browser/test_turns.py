@@ -5,11 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.mock import command_call, edit_call, script, select
-
-
-def prompt(*steps, options=""):
-    return f"%%acp {options}\n{script(*steps)}"
+from tests.support.mock import command_call, edit_call, prompt_cell, select
 
 
 def test_the_demo_tour_shows_every_part_of_a_turn(lab):
@@ -37,25 +33,34 @@ def test_the_demo_tour_shows_every_part_of_a_turn(lab):
 
 
 @pytest.mark.parametrize("front", ["lab", "notebook7"])
-def test_buttons_work_while_cells_queue(request, front, kernel, mock):
+def test_buttons_work_while_cells_queue(request, front, kernel_name, mock):
     lab = request.getfixturevalue(front)
     version = "import ipykernel; print('major', ipykernel.version_info[0])"
-    lab.start(mock, prompt(["ask", command_call("make clean")]), version, "print('c')", kernel=kernel)
+    lab.start(
+        mock,
+        prompt_cell(["ask", command_call("make clean")]),
+        version,
+        "print('c')",
+        kernel=kernel_name,
+    )
     lab.run_all()
     expect(lab.page.locator(".jp-acp-request .jp-acp-code")).to_contain_text("make clean")
     assert lab.cells()[2]["outputs"] == []
     lab.page.locator("button.jp-acp-allow_once").dblclick()
     expect(lab.output(1)).to_contain_text("ANSWER=approved")
     expect(lab.output(1).locator(".jp-acp-answered")).to_contain_text("Yes")
-    expect(lab.output(2)).to_contain_text("major 6" if kernel == "six" else "major 7")
+    expect(lab.output(2)).to_contain_text("major 6" if kernel_name == "six" else "major 7")
     lab.finished(3)
     assert [cell["execution_count"] for cell in lab.cells()[:4]] == [2, 3, 4, 5]
     assert mock.outcomes == [{"outcome": "selected", "optionId": "approved"}]
 
 
 def test_a_double_click_does_not_answer_the_next_request(lab, mock):
-    hidden = {"toolCall": {"toolCallId": "x"}, "options": [{"optionId": "ok", "name": "OK", "kind": "allow_once"}]}
-    lab.start(mock, prompt(*[["request", "session/request_permission", hidden]] * 2))
+    hidden = {
+        "toolCall": {"toolCallId": "x"},
+        "options": [{"optionId": "ok", "name": "OK", "kind": "allow_once"}],
+    }
+    lab.start(mock, prompt_cell(*[["request", "session/request_permission", hidden]] * 2))
     lab.run(1)
     lab.button("OK").click()
     expect(lab.page.locator(".jp-acp-answered")).to_have_count(1)
@@ -85,7 +90,9 @@ def test_a_request_is_in_view_in_a_small_window_and_works_by_keyboard(lab, mock)
 
 @pytest.mark.parametrize("how", ["interrupt", "stop"])
 def test_stopping_cancels_the_turn_and_run_all(lab, mock, how):
-    lab.start(mock, prompt(["ask", command_call("rm -r data")]), "print('never')", "%acp ask again")
+    lab.start(
+        mock, prompt_cell(["ask", command_call("rm -r data")]), "print('never')", "%acp ask again"
+    )
     lab.run_all()
     expect(lab.button("Yes")).to_be_visible()
     lab.interrupt() if how == "interrupt" else lab.button("Stop").click()
@@ -101,7 +108,9 @@ def test_stopping_cancels_the_turn_and_run_all(lab, mock, how):
 
 
 def test_a_background_turn_stays_in_its_cell_and_others_queue(lab, mock):
-    first = prompt(["say", "begun "], ["wait_for", "go"], ["say", "ended"], options="--background")
+    first = prompt_cell(
+        ["say", "begun "], ["wait_for", "go"], ["say", "ended"], options="--background"
+    )
     lab.start(mock, first, "%acp ask --background second", "print(1)")
     lab.run_all()
     expect(lab.output(3)).to_have_text("1")
@@ -117,14 +126,19 @@ def test_pickers_change_the_agents_settings(lab, mock):
     options = [select("model", "model", "a/one", "a/two", "b/three"), fast]
     mock.configure(session={"configOptions": options})
     usage = {"used": 12000, "size": 200000, "cost": {"amount": 0.25, "currency": "USD"}}
-    lab.start(mock, prompt(["update", "usage_update", usage], ["say", "Hi"]))
+    lab.start(mock, prompt_cell(["update", "usage_update", usage], ["say", "Hi"]))
     lab.run(1)
-    expect(lab.page.locator(".jp-acp-meters")).to_have_text(re.compile(r"12k of 200k context\$0.25\d"))
+    expect(lab.page.locator(".jp-acp-meters")).to_have_text(
+        re.compile(r"12k of 200k context\$0.25\d")
+    )
     expect(lab.page.locator("optgroup[label=a] option")).to_have_count(2)
     lab.page.get_by_label("Model", exact=True).select_option("b/three")
     lab.page.get_by_label("Fast").check()
     lab.until(lambda: len(mock.received("session/set_config_option")) == 2)
-    assert [each["value"] for each in mock.received("session/set_config_option")] == ["b/three", True]
+    assert [each["value"] for each in mock.received("session/set_config_option")] == [
+        "b/three",
+        True,
+    ]
     mock.configure(fail={"session/set_config_option": {"code": -32602, "message": "Not today"}})
     lab.page.get_by_label("Model", exact=True).select_option("a/two")
     expect(lab.page.locator(".jp-acp-failure", has_text="Not today")).to_be_visible()
@@ -140,7 +154,12 @@ def test_a_form_is_checked_and_sent(lab, mock):
     }
     schema = {"type": "object", "properties": fields, "required": ["library"]}
     form = {"mode": "form", "message": "How?", "requestedSchema": schema}
-    url = {"mode": "url", "message": "Sign in", "url": "https://xn--e1a.invalid/a", "elicitationId": "1"}
+    url = {
+        "mode": "url",
+        "message": "Sign in",
+        "url": "https://xn--e1a.invalid/a",
+        "elicitationId": "1",
+    }
     mock.play([["call", "elicitation/create", form], ["call", "elicitation/create", url]])
     lab.start(mock, "%%acp\nGo")
     lab.run(1)
@@ -148,13 +167,15 @@ def test_a_form_is_checked_and_sent(lab, mock):
     expect(lab.page.locator(".jp-acp-failure", has_text="Library is required")).to_be_visible()
     lab.page.get_by_label("polars").check()
     lab.page.get_by_label("bar", exact=True).check()
-    lab.page.get_by_label("Rows").fill("11")
+    lab.page.get_by_label("Rows", exact=True).fill("11")
     lab.button("Send").click()
     expect(lab.page.locator(".jp-acp-failure", has_text="less than or equal to 10")).to_be_visible()
     lab.review("form")
-    lab.page.get_by_label("Rows").fill("7")
-    lab.page.get_by_label("Rows").press("Enter")
-    expect(lab.output(1)).to_contain_text('{"library": "polars", "rows": 7, "plots": ["bar"], "sure": false}')
+    lab.page.get_by_label("Rows", exact=True).fill("7")
+    lab.page.get_by_label("Rows", exact=True).press("Enter")
+    expect(lab.output(1)).to_contain_text(
+        '{"library": "polars", "rows": 7, "plots": ["bar"], "sure": false}'
+    )
     expect(lab.page.locator(".jp-acp-request")).to_contain_text("may imitate another")
     expect(lab.page.get_by_role("link", name="Open")).to_have_attribute("href", url["url"])
     lab.button("Decline").click()
@@ -194,7 +215,17 @@ def test_long_output_comes_a_page_at_a_time_and_terminals_are_live(lab, mock):
 
 
 def test_a_terminal_login_opens_a_jupyter_terminal(lab, mock):
-    mock.offer([{"id": "tty", "name": "Terminal", "type": "terminal", "args": ["--login"], "env": {"A": "1"}}])
+    mock.offer(
+        [
+            {
+                "id": "tty",
+                "name": "Terminal",
+                "type": "terminal",
+                "args": ["--login"],
+                "env": {"A": "1"},
+            }
+        ]
+    )
     mock.configure(fail={"session/new": {"code": -32000, "message": "Authentication required"}})
     lab.open(f"%load_ext jupyter_acp\n%acp start {mock.line}", "%acp login", "%acp ask hello")
     lab.run(0)

@@ -20,6 +20,10 @@ def script(*steps):
     return json.dumps(steps)
 
 
+def prompt_cell(*steps, options=""):
+    return f"%%acp {options}\n{script(*steps)}"
+
+
 def select(option_id, category, *values):
     options = [{"value": value, "name": value.upper()} for value in values]
     named = {"id": option_id, "name": option_id.title(), "category": category}
@@ -90,6 +94,6 @@ class Mock:
             if "result" in message:
                 method = (self.home / f"{message['pid']}-{message['id']}.method").read_text()
                 schema.validate(method, "Response", message["result"])
-            elif "method" in message:
+            elif message.get("method") not in (None, "session/set_model"):  # It left the schema.
                 kind = "Request" if "id" in message else "Notification"
                 schema.validate(message["method"], kind, message["params"])

@@ -229,7 +229,11 @@ def answer(method, params):
     if settings.get("refuse_mcp") and params.get("mcpServers"):
         raise Failure({"code": -32602, "message": "No MCP servers here"})
     if method == "initialize":
-        return {"protocolVersion": 1, "agentInfo": {"name": "mock", "version": "7"}, **settings["hello"]}
+        return {
+            "protocolVersion": 1,
+            "agentInfo": {"name": "mock", "version": "7"},
+            **settings["hello"],
+        }
     if method in ("session/new", "session/fork"):
         opened[session := uuid.uuid4().hex] = params
         for text in history(params.get("sessionId")):
@@ -251,7 +255,10 @@ def answer(method, params):
         known = sorted(path.stem for path in HOME.glob("*.history"))
         at = int(params.get("cursor", 0))
         more = {"nextCursor": str(at + 1)} if at + 1 < len(known) else {}
-        return {"sessions": [{"sessionId": each, "cwd": "/"} for each in known[at : at + 1]], **more}
+        return {
+            "sessions": [{"sessionId": each, "cwd": "/"} for each in known[at : at + 1]],
+            **more,
+        }
     if method == "authenticate":
         (HOME / "logged-in").touch()
     return settings.get("results", {}).get(method, {})

@@ -14,7 +14,9 @@ FOLDER = NODE_MODULES / "@agentclientprotocol/sdk/schema/v1"
 def _validator(method, kind):
     name = "schema.unstable.json" if method == "session/fork" else "schema.json"
     definitions = json.loads((FOLDER / name).read_text())["$defs"]
-    (found,) = (k for k, v in definitions.items() if v.get("x-method") == method and k.endswith(kind))
+    (found,) = (
+        k for k, v in definitions.items() if v.get("x-method") == method and k.endswith(kind)
+    )
     return jsonschema.Draft202012Validator({"$defs": definitions, "$ref": f"#/$defs/{found}"})
 
 

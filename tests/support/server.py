@@ -39,7 +39,12 @@ class Server:
         self._argv = [python, "-m", app, f"--config={folder / 'server.json'}"]
         settings = {
             "IdentityProvider": {"token": self.token},
-            "ServerApp": {"port": self.port, "port_retries": 0, "allow_root": True, "ip": "127.0.0.1"},
+            "ServerApp": {
+                "port": self.port,
+                "port_retries": 0,
+                "allow_root": True,
+                "ip": "127.0.0.1",
+            },
             "LabApp": {"expose_app_in_browser": True, "news_url": None, "open_browser": False},
             "JupyterNotebookApp": {"expose_app_in_browser": True, "open_browser": False},
         }
@@ -58,7 +63,9 @@ class Server:
 
     @property
     def data(self):
-        return Path(self.env.get("JUPYTER_DATA_DIR") or Path(self.env["HOME"], ".local/share/jupyter"))
+        return Path(
+            self.env.get("JUPYTER_DATA_DIR") or Path(self.env["HOME"], ".local/share/jupyter")
+        )
 
     @property
     def config_dir(self):

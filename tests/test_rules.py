@@ -1,0 +1,122 @@
+"""`--allow`, `--deny` and `--budget`."""
+
+import pytest
+
+import jupyter_acp
+from jupyter_acp.host.rules import parse_rules, rule_for
+from jupyter_acp.transcript.fold import fold
+from tests.support.mock import command_call, edit_call, script
+from tests.support.waiting import until
+
+
+def call_of(fields):
+    update = {"sessionUpdate": "tool_call", "toolCallId": "1", **fields}
+    return fold(1, [{"type": "update", "update": update}]).tool_calls[0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "command", "allows", "denies"),
+    [
+        ("execute:pytest *", "pytest", True, True),
+        ("execute:pytest *", "pytest -q 'a b'", True, True),
+        ("execute:pytest", "pytest -q", False, True),
+        ("execute:git status", "git push", False, False),
+        ("execute:pytest *", "pytest-evil", False, False),
+        ("execute:pytest *", "pytest; rm -r .", False, True),
+        ("execute:pytest *", "pytest && rm x", False, True),
+        ("execute:pytest *", "pytest | sh", False, True),
+        ("execute:pytest *", "pytest > setup.py", False, True),
+        ("execute:pytest *", "pytest $(rm x)", False, True),
+        ("execute:pytest *", "pytest `rm x`", False, True),
+        ("execute:pytest *", "pytest\nrm x", False, True),
+        ("execute:pytest *", "LD_PRELOAD=x pytest", False, True),
+        ("execute:rm", "ls;/bin/rm x", False, True),
+        ("execute:rm", "bash -c 'r\"m\" x'", False, True),
+        ("execute:rm", "echo form", False, False),
+        ("execute", "a | b", True, True),
+        ("edit", "ls", False, False),
+    ],
+)
+def test_command_rules(rule, command, allows, denies):
+    (parsed,), call = parse_rules([rule]), call_of(command_call(command))
+    assert (parsed.allows(call, "/"), parsed.denies(call, "/")) == (allows, denies)
+    assert parse_rules([rule_for(call, "/")])[0].allows(call, "/")
+
+
+@pytest.mark.parametrize(
+    ("rule", "path", "matches"),
+    [
+        ("edit:src/**", "src/a/b.py", True),
+        ("edit:src", "src/a/b.py", True),
+        ("edit:src/*.py", "src/a/b.py", False),
+        ("edit:**/*.py", "b.py", True),
+        ("edit:src/**", "src/../secret.py", False),
+        ("edit:src/**", "src/link/x.py", False),
+        ("edit:src/**", "src2/x.py", False),
+        ("edit:**", "../x.py", False),
+    ],
+)
+def test_path_rules(tmp_path, rule, path, matches):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/link").symlink_to(tmp_path)
+    (parsed,), call = parse_rules([rule]), call_of(edit_call(tmp_path / path))
+    assert parsed.allows(call, str(tmp_path)) == parsed.denies(call, str(tmp_path)) == matches
+
+
+def test_a_call_on_several_files_is_allowed_by_all_and_denied_by_any():
+    call = call_of({**edit_call("/p/src/a.py"), "locations": [{"path": "/p/.env"}]})
+    (rule,) = parse_rules(["edit:src/**"])
+    assert (rule.allows(call, "/p"), rule.denies(call, "/p")) == (False, True)
+
+
+def test_deny_wins_rules_answer_once_and_the_output_says_which(mock, project, agent_file):
+    agent_file(mine=mock.entry(deny=["edit:.env"]))
+    session = jupyter_acp.start("mine", allow="all", deny="execute:rm")
+    calls = (command_call("ls"), command_call("ls && rm x"), edit_call(project / ".env"))
+    turn = session.prompt(script(*(["ask", call] for call in calls)))
+    assert [each["optionId"] for each in mock.outcomes] == ["approved", "abort", "abort"]
+    text = turn._repr_mimebundle_()["text/plain"]
+    for said in ("Yes (rule --allow all)", "No (rule --deny execute:rm)", "--deny edit:.env"):
+        assert said in text
+    assert turn.diffs == []
+
+
+def test_a_rule_never_picks_always(mock):
+    always = [{"optionId": k, "name": k, "kind": k} for k in ("allow_always", "reject_always")]
+    with pytest.raises(jupyter_acp.PermissionNeededError):
+        mock.start(permissions="allow").prompt(script(["ask", command_call("ls"), always]))
+    assert mock.outcomes == [{"outcome": "cancelled"}]
+
+
+def costing(amount):
+    return [
+        "update",
+        "usage_update",
+        {"used": 1, "size": 9, "cost": {"amount": amount, "currency": "USD"}},
+    ]
+
+
+def test_a_budget_pauses_a_turn_to_ask(mock):
+    session = mock.start(budget=1)
+    mock.play([costing(1.5), ["sleep", 60]], [["say", "went on"], costing(1.8)])
+    turn = session.submit("Go")
+    (request,) = until(lambda: session.pending)
+    assert request.title == "1.50 USD spent, and the budget is 1.00 USD."
+    request.respond("continue")
+    assert (turn.wait().text, turn.stop_reason) == ("went on", "end_turn")
+
+
+def test_a_spent_budget_raises_when_unattended(mock):
+    session = mock.start(budget="2k")
+    session.prompt(script(["end", {"usage": {"totalTokens": 2500}}]))
+    with pytest.raises(jupyter_acp.BudgetError, match="2,500 tokens spent"):
+        session.prompt("More")
+    assert len(mock.prompts) == 1
+
+
+def test_cost_adds_up_across_processes(mock):
+    session = mock.start()
+    session.prompt(script(costing(0.5)))
+    session.stop()
+    session.prompt(script(costing(0.25)))
+    assert session.state.cost == 0.75
