@@ -189,9 +189,9 @@ def test_the_environment_is_the_basics_and_secrets_are_masked(mock, monkeypatch,
     halves = script(
         ["say", secret[:6]], ["sleep", 0.1], ["say", secret[6:] + " sk"], ["stderr", secret]
     )
-    assert session.prompt(halves).text == "•••••• sk"
+    assert session.prompt(halves).text == "sk•••••• sk"
     shell = {"command": "printf sk-very; sleep 0.1; echo -secret-123"}
-    assert session.prompt(script(["terminal", shell])).tool_calls[0].output == "••••••\n"
+    assert session.prompt(script(["terminal", shell])).tool_calls[0].output == "sk••••••\n"
     log = session.call("session.log")
     stored = [p for p in (tmp_path / "jupyter").rglob("*") if p.is_file()]
     assert secret not in json.dumps(log) + "".join(path.read_text() for path in stored)
@@ -203,7 +203,8 @@ def test_a_saved_turn_leaves_out_what_is_private(mock, limits, save_private, pro
     limits(save_private=save_private)
     content = [{"type": "content", "content": {"type": "text", "text": "FILE-BODY"}}]
     read = {"toolCallId": "1", "title": "Read x", "content": content, "rawOutput": "FILE-BODY"}
-    mock.play([["update", "tool_call", read], ["terminal", {"command": "echo OUT$((1+1))"}]])
+    shell = {"toolCallId": "2", "_meta": {"terminal_output": {"terminal_id": "t", "data": "OUT2"}}}
+    mock.play([["update", "tool_call", read], ["update", "tool_call", shell]])
     session = mock.start()
     bundle = session.prompt("Go", context={"@df": "ATTACHED"})._repr_mimebundle_()
     for private in ("FILE-BODY", "OUT2", "ATTACHED"):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import socket
 from pathlib import Path
 
@@ -108,7 +109,7 @@ def test_the_agents_code_runs_in_the_namespace_and_leaves_history_alone(either_k
     result = kernel.run("%acp ask -o t go", attended=False)
     assert (result.status, result.of("stream", "error")) == ("ok", [])
     assert '<img class="jp-acp-image"' in result.of("display_data")[0]["data"]["text/html"]
-    listed, *results = kernel.ok("print(t.text)").split("RESULT=")
+    listed, *results = re.split("RESULT=(?:Output:)?", kernel.ok("print(t.text)"))
     assert listed.startswith("TOOLS=list_variables,run_python The user")
     assert "lacks read_notebook, insert_cell" in listed
     assert "secret: numpy.ndarray, shape (2, 3)" in results[0]
@@ -139,7 +140,7 @@ def test_the_agents_code_runs_when_the_kernel_is_idle_or_awaiting(either_kernel,
     )
     kernel.finish(busy)
     assert until(lambda: Path("ran").exists() and Path("ran").read_text()) == "done"
-    assert "RESULT=3" in kernel.ok(
+    assert "Output:\n3" in kernel.ok(
         f"print((await t.session.submit({script(python('1 + 2'))!r})).text)"
     )
 

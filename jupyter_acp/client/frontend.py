@@ -35,7 +35,7 @@ class Frontend:
         """What sessions started here belong to."""
         return {"owner": self.document() or os.getcwd(), "run": None if self.attended else _RUN}
 
-    def edits_cells(self) -> bool:
+    def in_lab(self) -> bool:
         return False
 
     def awaiting(self) -> contextlib.AbstractContextManager[object]:

@@ -68,7 +68,7 @@ def start(
     options = {
         **rules(permissions, given),
         "kernel": tools and frontend.namespace_id is not None,
-        "lab": tools and frontend.edits_cells(),
+        "lab": tools and frontend.in_lab(),
         "delegates": delegates,
         "budget": given.get("budget"),
         "system": given.get("system"),

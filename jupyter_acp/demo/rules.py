@@ -132,6 +132,7 @@ async def _create(chat: Conversation, name: str, text: str) -> str:
 @rule(r"\bevaluate `(.+)`", "**Evaluate** `code`, in your kernel")
 async def _evaluate(chat: Conversation, code: str) -> str:
     result = await chat.use("run_python", code=_code(code))
+    result = result.removeprefix("Output:\n")
     lines = result.splitlines()
     return (
         f"The kernel answered `{result}`." if len(lines) == 1 else "The kernel's answer is above."

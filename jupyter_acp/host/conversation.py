@@ -125,7 +125,7 @@ class Conversation:
         intake = self._session.intake
         params = {**params, **self._session_params()}
         theirs = self._launch.mcp_servers
-        ours = self._session.tools.servers()
+        ours = await self._session.tools.servers()
         history: list[Json] = []
         intake.turn, intake.history = None, history
 

@@ -12,7 +12,7 @@ from ..errors import AcpError, HostError, LimitError
 from ..loop import Signal, spawn
 from ..storage import sessions_dir
 from ..transcript.values import Json
-from .journal import Journal
+from .journal import HOST_ENDED, Journal
 from .log import SessionLog, read_card
 from .pages import Pages
 from .process import Watchdog
@@ -128,7 +128,9 @@ class Host:
 
     async def shut_down(self) -> None:
         self._sweeper.cancel()
-        await asyncio.gather(*(session.stop() for session in self.held.values()))
+        await asyncio.gather(
+            *(session.stop(HostError(HOST_ENDED)) for session in list(self.held.values()))
+        )
         for session in list(self.held.values()):
             self.release(session)
         self.watchdog.close()

@@ -1,7 +1,6 @@
 """All that an agent sends us unasked: its updates, and its requests of the client."""
 
 import asyncio
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -16,6 +15,7 @@ from ..transcript.fold import ROLES
 from ..transcript.turn import TurnState
 from ..transcript.values import Json, dig, mapping, mappings, string
 from . import files
+from .masking import MaskedStream
 from .requests import option
 from .terminals import Terminal, Terminals
 
@@ -35,11 +35,11 @@ class Intake:
         self.turn: TurnState | None = None
         #: While a conversation opens, the history that the agent replays.
         self.history: list[Json] | None = None
-        self.updated_at = 0.0
         self._children: set[str] = set()
         self._last_plan: Json | None = None
-        #: A chunk whose text may be the start of a secret, with its scope.
-        self._held: tuple[Json, Json] | None = None
+        #: The turn, the chunk without its text, and the scope, of the message that is arriving.
+        self._speaking: tuple[int, Json, Json] | None = None
+        self._masked = MaskedStream(session.journal.mask)
         self._urls: dict[str, asyncio.Future[Request]] = {}
 
     def handle(self, method: str, params: Json) -> Any:
@@ -73,9 +73,7 @@ class Intake:
         raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
 
     def release_held_text(self) -> None:
-        if self._held and self.turn:
-            (update, scope), self._held = self._held, None
-            self._journal.record(self.turn.number, "update", update=update, **scope)
+        self._say(self._masked.flush())
 
     def _scope(self, params: Json) -> Json:
         """The record fields that say whether the agent or one of its subagents is speaking."""
@@ -95,7 +93,6 @@ class Intake:
                 if kind == "usage_update":
                     self._session.turns.note_usage()
             return
-        self.updated_at = time.monotonic()
         if kind == "subagent_update":
             self._children.add(string(update.get("sessionId")))
         if self.history is not None:
@@ -112,20 +109,19 @@ class Intake:
             )
 
     def _chunk(self, turn: TurnState, update: Json, scope: Json) -> None:
-        def saying(text: str) -> Json:
-            return {**update, "content": {**update["content"], "text": text}}
-
-        text = update["content"]["text"]
-        if self._held:
-            held = self._held[0]["content"]["text"]
-            if self._held == (saying(held), scope):
-                text, self._held = held + text, None
-        self.release_held_text()
-        shown, held = self._journal.mask.split(text)
-        self._journal.record(turn.number, "update", update=saying(shown), **scope)
-        self._held = (saying(held), scope) if held else None
+        speaking = (turn.number, {**update, "content": {**update["content"], "text": ""}}, scope)
+        if speaking != self._speaking:
+            self.release_held_text()
+            self._speaking = speaking
+        self._say(self._masked.feed(update["content"]["text"]))
         if turn.done:
             self.release_held_text()
+
+    def _say(self, text: str) -> None:
+        if text and self._speaking:
+            number, update, scope = self._speaking
+            said = {**update, "content": {**update["content"], "text": text}}
+            self._journal.record(number, "update", update=said, **scope)
 
     def _repeats_plan(self, turn: TurnState, update: Json) -> bool:
         """Claude sends its old plan again at the start of every turn."""

@@ -18,6 +18,7 @@ from ..transcript.values import Json
 from .log import SessionLog, parse_record
 from .masking import Masker
 
+HOST_ENDED = "The process that held this session ended in mid-turn. Prompt again to go on."
 #: Finished turns beyond these are read back from the log when someone asks for them.
 _RECENT_TURNS = 4
 _TURN_LINE = re.compile(rb'\{"turn":(\d+),"type":"(\w+)"')
@@ -73,9 +74,8 @@ class Journal:
     def end_abandoned_turns(self) -> None:
         """Close what was running when the last host died, so that its buttons expire."""
         for number in [n for n, entry in self.index.items() if entry.stop_reason is None]:
-            message = "The process that held this session ended in mid-turn. Prompt again to go on."
             at = self.records(number)[-1]["at"]
-            error = {"type": "HostError", "message": message}
+            error = {"type": "HostError", "message": HOST_ENDED}
             self.record(number, "end", at=at, stop_reason="error", error=error)
         self.flush()
 

@@ -1,12 +1,15 @@
 """Keeps the values of secret variables out of all that we log, draw or save."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 MASK = "••••••"
+#: Or a word that ends in "s" would lack its last letter whenever the agent pauses.
+_SHOWN_AT_ONCE = 2
 
 
 class Masker:
@@ -43,3 +46,20 @@ class Masker:
         if isinstance(value, dict):
             return {self._mask(key): self._mask(item) for key, item in value.items()}
         return [self._mask(item) for item in value] if isinstance(value, list) else value
+
+
+class MaskedStream:
+    """Text that arrives in pieces, any of which may end in the middle of a secret."""
+
+    def __init__(self, mask: Masker) -> None:
+        self._mask, self._ending = mask, ""
+
+    def feed(self, text: str) -> str:
+        sent = self._ending[:_SHOWN_AT_ONCE]
+        safe, self._ending = self._mask.split(self._ending + text)
+        ready = safe + self._ending[:_SHOWN_AT_ONCE]
+        return ready[len(os.path.commonprefix([sent, ready])) :]
+
+    def flush(self) -> str:
+        held, self._ending = self._ending[_SHOWN_AT_ONCE:], ""
+        return held

@@ -119,11 +119,11 @@ class Session:
         chosen = {**self.state.chosen, name: value}
         self.journal.patch(chosen=chosen)
 
-    async def stop(self) -> None:
-        """End the agent's process. The next prompt resumes the conversation."""
-        turns = self.turns.cancel_all()
+    async def stop(self, error: AcpError | None = None) -> None:
+        """End the agent's process. Its turns are cancelled, or else fail with `error`."""
+        turns = self.turns.abandon(error) if error else self.turns.cancel_all()
         if self.connection:
-            self.connection.stop()
+            self.connection.stop(error)
         await self.tools.delegates.close_all()
         if pending := [*turns, *self._ending]:
             await asyncio.wait(pending)
@@ -164,6 +164,8 @@ class Session:
             self.intake.handle,
             self._ended,
         )
+        if self.tools.offered():
+            host.endpoint()  # It loads while the agent does.
         try:
             await initialize(connection)
         except BaseException:

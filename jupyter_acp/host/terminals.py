@@ -14,7 +14,7 @@ from ..catalog import Launch
 from ..loop import spawn
 from ..rpc import INVALID_PARAMS, NOT_FOUND, RpcError
 from ..transcript.values import Json, mappings, number, string, strings
-from .masking import Masker
+from .masking import MaskedStream, Masker
 from .process import Process, Watchdog
 
 _MAX_KEPT = 16 << 20
@@ -27,10 +27,10 @@ class Terminal:
         self, params: Json, launch: Launch, guard: Watchdog, mask: Masker, report: Report
     ) -> None:
         self.id = f"term-{uuid.uuid4().hex[:12]}"
-        self._mask, self._report = mask, report
+        self._masked, self._report = MaskedStream(mask), report
         limit = number(params.get("outputByteLimit"))
         self._limit = _MAX_KEPT if limit is None else min(max(0, int(limit)), _MAX_KEPT)
-        self._kept, self._truncated, self._held = bytearray(), False, ""
+        self._kept, self._truncated = bytearray(), False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._status: Json | None = None
         named = {string(v.get("name")): string(v.get("value")) for v in mappings(params.get("env"))}
@@ -67,14 +67,12 @@ class Terminal:
         if len(self._kept) > self._limit:
             self._truncated = True
             del self._kept[: len(self._kept) - self._limit]
-        shown, self._held = self._mask.split(self._held + text)
-        if shown:
+        if shown := self._masked.feed(text):
             self._report(self.id, shown, None)
 
     def _exited(self, code: int) -> None:
         self._status = _exit_status(code)
-        self._report(self.id, self._held, self._status)
-        self._held = ""
+        self._report(self.id, self._masked.flush(), self._status)
 
 
 class Terminals:

@@ -79,6 +79,14 @@ class Turns:
             self.cancel(turn)
         return list(self._tasks.values())
 
+    def abandon(self, error: AcpError) -> list[asyncio.Task[Json]]:
+        """End every turn as having failed, not as having been stopped by the user."""
+        self._session.requests.close_all("expired")
+        for number, task in self._tasks.items():
+            self._session.requests.denials[number] = error
+            task.cancel()
+        return list(self._tasks.values())
+
     def defer_notice(self, text: str, detail: str = "") -> None:
         """Say something at the start of the next turn."""
         self.notices.append({"level": "warning", "text": text, "detail": detail})
@@ -167,7 +175,9 @@ class Turns:
         requests = self._session.requests
         error = None if task.cancelled() else task.exception()
         end: Json = {"settings": settings.labels(self._state.settings), "stop_reason": "cancelled"}
-        if not task.cancelled():
+        if task.cancelled() and turn.number in requests.denials and not turn.cancel_requested:
+            end["stop_reason"] = "error"
+        elif not task.cancelled():
             end |= {"stop_reason": "error"} if error else task.result()
         if error and not isinstance(error, AcpError):
             logging.getLogger(__name__).error("A turn failed", exc_info=error)

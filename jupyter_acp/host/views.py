@@ -77,7 +77,7 @@ class ListView(View):
         listed = [
             {**each, "path": host.page_path(each["owner"])}
             for each in host.summaries()
-            if not each["closed"]
+            if each["name"] and not each["closed"]
         ]
         # What unattended runs left behind would crowd out the rest.
         html = sessions_html([s for s in listed if s["pid"] or not s["run"]], in_lab=self._in_lab)

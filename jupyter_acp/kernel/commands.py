@@ -123,10 +123,10 @@ def _started(session: Session, report: Json) -> str:
     if report["changed"]:
         text += f" Changed: {', '.join(report['changed'])}."
     if session.replay:
-        return f"{text} Turns that the file has are replayed; the agent runs only for others."
+        return f"{text}\nTurns that the file has are replayed; the agent runs only for others."
     if session.link.on_server:
-        return f"{text} The Jupyter server holds it, so it outlives this kernel."
-    return f"{text} This process holds it, so the agent will not outlive the kernel."
+        return f"{text}\nThe Jupyter server holds it, so it outlives this kernel."
+    return f"{text}\nThis process holds it, so the agent will not outlive the kernel."
 
 
 def _pairs(given: list[str]) -> dict[str, str]:

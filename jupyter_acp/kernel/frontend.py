@@ -73,14 +73,10 @@ class KernelFrontend(Frontend):
         named = self.shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
         return named if isinstance(named, str) and os.path.isabs(named) else self._folder
 
-    def page(self) -> Json | None:
-        """Set if the request came from a page that has our lab extension."""
+    def in_lab(self) -> bool:
+        """Whether the request came from a page that has our lab extension."""
         client = string(dig(self.request, "header", "session"))
-        page: Json | None = self.link.call("page.find", client=client)
-        return page
-
-    def edits_cells(self) -> bool:
-        return self.kernel is not None and self.page() is not None
+        return self.kernel is not None and bool(self.link.call("page.find", client=client))
 
     def block(self, future: Future[Any], deadline: float | None, watcher: Watcher) -> None:
         with self.main_thread.serving(None):
@@ -105,7 +101,7 @@ class KernelFrontend(Frontend):
             return chosen
         if self.kernel is None:
             return "text"
-        if self.page():
+        if self.in_lab():
             return "lab"
         if not self.attended:
             return "static"
@@ -114,7 +110,7 @@ class KernelFrontend(Frontend):
     def watcher(self, *, show: bool) -> Watcher:
         mode = self.mode()
         if mode == "lab":
-            return LabWatcher(self.page() or {}, show=show, attended=self.attended)
+            return LabWatcher(show=show, attended=self.attended)
         if mode == "widget" and self.kernel:
             from ..widgets.watcher import WidgetWatcher
 
@@ -125,7 +121,7 @@ class KernelFrontend(Frontend):
 
     def bundle(self, turn: Turn, *, prompt: bool = False) -> Json:
         if self.mode() == "lab":
-            return lab_bundle(turn, self.page() or {}, prompt=prompt)
+            return lab_bundle(turn, prompt=prompt)
         bundle: Json = turn.saved(prompt=prompt)["bundle"]
         if self.mode() == "widget" and not turn.done:
             from ..widgets import TurnView

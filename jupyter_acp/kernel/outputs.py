@@ -60,15 +60,11 @@ class LiveWatcher(Watcher, ABC):
 
 
 class LabWatcher(LiveWatcher):
-    def __init__(self, page: Json, *, show: bool, attended: bool) -> None:
-        super().__init__(show=show, attended=attended)
-        self._page = page
-
     def live(self, turn: Turn) -> Json:
-        return {MIME: _marker(turn, self._page, None, prompt=False)}
+        return {MIME: _marker(turn, None, prompt=False)}
 
     def final(self, turn: Turn) -> Json:
-        return lab_bundle(turn, self._page, prompt=False)
+        return lab_bundle(turn, prompt=False)
 
 
 class BackgroundWatcher(LiveWatcher):
@@ -85,11 +81,17 @@ class BackgroundWatcher(LiveWatcher):
         return {"text/plain": "The turn is running in the background."}
 
 
-def lab_bundle(turn: Turn, page: Json, *, prompt: bool) -> Json:
+def lab_bundle(turn: Turn, *, prompt: bool) -> Json:
     saved = turn.saved(prompt=prompt)
-    return {**saved["bundle"], MIME: _marker(turn, page, saved["version"], prompt=prompt)}
+    return {**saved["bundle"], MIME: _marker(turn, saved["version"], prompt=prompt)}
 
 
-def _marker(turn: Turn, page: Json, version: int | None, *, prompt: bool) -> Json:
+def _marker(turn: Turn, version: int | None, *, prompt: bool) -> Json:
     """`version` is that of the finished turn which the output saves, or None while it runs."""
-    return {**turn.address, **page, "version": version, "prompt": prompt, "reused": turn.reused}
+    return {
+        **turn.address,
+        "borrowed": turn.session.call("page.borrows"),
+        "version": version,
+        "prompt": prompt,
+        "reused": turn.reused,
+    }

@@ -106,7 +106,7 @@ def _cell(state: State, count: int) -> Any:
 def _above(state: State) -> Any:
     """The cell above in the notebook or, where the notebook cannot be read, the last one run."""
     frontend = state.frontend
-    if not (frontend.cell_id and frontend.edits_cells()):
+    if not (frontend.cell_id and frontend.in_lab()):
         history = state.shell.history_manager
         return _cell(state, len(history.input_hist_raw) - 2) if history else _MISSING
     client = frontend.request["header"]["session"]

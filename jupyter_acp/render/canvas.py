@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from html import escape as escape_markup
 
 from ..transcript.values import Json
 from .content.ansi import ansi
@@ -102,6 +103,11 @@ def shorten(text: str, cwd: str) -> str:
 def action(method: str, params: Json) -> str:
     """The attributes that make an element call `method` on the host, or on the page."""
     return f' data-do="{method}" data-with="{escape(json.dumps(params))}"'
+
+
+def exact(text: str) -> str:
+    """For an attribute that is never shown, and must come back as it went."""
+    return escape_markup(text)
 
 
 def note(text: str) -> str:

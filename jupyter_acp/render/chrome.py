@@ -9,7 +9,7 @@ from ..transcript.session import SessionState
 from ..transcript.turn import TurnState
 from ..transcript.values import Json
 from . import words
-from .canvas import Canvas, action, clipped, icon, note
+from .canvas import Canvas, action, clipped, exact, icon, note
 from .content.escape import escape, image
 from .entries import notice_html
 
@@ -123,14 +123,16 @@ def _picker(setting: Json, models: list[str]) -> str:
     groups = []
     for group, members in groupby(choices, key=lambda each: str(each["group"])):
         options = "".join(
-            f'<option value="{escape(each["value"])}"'
+            f'<option value="{exact(each["value"])}"'
             f"{' selected' * (each['value'] == setting['value'])}>{escape(each['name'])}</option>"
             for each in members
         )
         groups.append(
             f'<optgroup label="{escape(group)}">{options}</optgroup>' if group else options
         )
-    return f'<select aria-label="{name}" title="{name}"{marks}>{"".join(groups)}</select>'
+    select = f'<select aria-label="{name}" title="{name}"{marks}>{"".join(groups)}</select>'
+    # A model's or a mode's name speaks for itself, but "Default" or "Low" does not.
+    return select if setting["category"] in ("model", "mode") else f"<label>{name} {select}</label>"
 
 
 def _chip(attachment: Json, canvas: Canvas, key: str) -> str:

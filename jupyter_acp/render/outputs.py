@@ -44,7 +44,9 @@ def for_transcript(outputs: list[Json]) -> list[Json]:
 
 
 def for_agent(blocks: list[Json]) -> list[Json]:
-    return blocks or [{"type": "text", "text": "It ran, with no output."}]
+    """Gemini reads a text that is JSON as a structured result, and fails unless it is an object."""
+    labelled = [{**b, "text": f"Output:\n{b['text']}"} if "text" in b else b for b in blocks]
+    return labelled or [{"type": "text", "text": "It ran, with no output."}]
 
 
 def cell_text(cell: Json, output_limit: int) -> str:

@@ -6,7 +6,7 @@ from ..transcript.entries import Option, Request
 from ..transcript.forms import Field, fields_of
 from ..transcript.values import dig, string
 from .calls import diffs_html, input_html
-from .canvas import MUTED, Canvas, action, clipped, icon, note
+from .canvas import MUTED, Canvas, action, clipped, exact, icon, note
 from .content.escape import anchor, escape
 from .content.markdown import markdown
 from .words import outcome
@@ -33,9 +33,10 @@ def request_html(request: Request, canvas: Canvas, agent: str) -> str:
         )
     who = "Budget reached" if request.kind == "budget" else f"{escape(request.asker or agent)} asks"
     tag = "form" if request.kind == "form" else "div"
+    keys = ' data-lm-suppress-shortcuts="true"' * (tag == "form")
     options = "".join(_option(request, option, canvas) for option in request.options)
     return (
-        f'<{tag} class="jp-acp-request" role="group" aria-label="{who}" tabindex="-1">'
+        f'<{tag} class="jp-acp-request" role="group" aria-label="{who}" tabindex="-1"{keys}>'
         f'<div class="jp-acp-request-head">{icon("ask")}<span class="jp-acp-who">{who}</span>'
         f'<span class="jp-acp-title">{title}</span></div>'
         f'<div class="jp-acp-subject" tabindex="0" role="group" aria-label="Details">'
@@ -92,12 +93,12 @@ def _address(url: str) -> str:
 def _field(field: Field) -> str:
     title = escape(field.title) + " *" * field.required
     hint = note(field.description) if field.description else ""
-    name = f'name="{escape(field.name)}"'
+    name = f'name="{exact(field.name)}"'
     if field.choices:
         kind = "checkbox" if field.type == "array" else "radio"
         chosen = field.default if isinstance(field.default, list) else [field.default]
         boxes = "".join(
-            f'<label><input type="{kind}" {name} value="{escape(value)}"'
+            f'<label><input type="{kind}" {name} value="{exact(value)}"'
             f"{' checked' * (value in chosen)}> {escape(label)}</label>"
             for value, label in field.choices.items()
         )

@@ -20,14 +20,24 @@ _CUT = "Some of this turn is left out (AcpConfig.max_saved_bytes). `%acp export`
 _HTML_SHARE, _TEXT_SHARE = 0.65, 0.2
 
 
-def saved_bundle(turn: TurnState, limit: int, *, private: bool, **head: bool) -> Json:
-    text = turn_text(turn, private=private, prompt=head["prompt"])
-    if head["reused"] or turn.replayed:
+def saved_bundle(
+    turn: TurnState,
+    limit: int,
+    *,
+    private: bool,
+    mode: str = "call_title",
+    prompt: bool = False,
+    reused: bool = False,
+) -> Json:
+    text = turn_text(turn, private=private, prompt=prompt)
+    if reused or turn.replayed:
         text = f"[{chrome.origin(turn)}]\n\n{text}"
     if len(data := text.encode()) > (room := int(limit * _TEXT_SHARE)):
         text = f"{data[:room].decode(errors='ignore')}\n\n[{_CUT}]"
-    canvas = Canvas(turn.cwd, saved=True, private=private, room=int(limit * _HTML_SHARE))
-    return {"text/plain": text, "text/html": saved_html(turn, canvas, **head)}
+    canvas = Canvas(
+        turn.cwd, saved=True, private=private, tool_parse_mode=mode, room=int(limit * _HTML_SHARE)
+    )
+    return {"text/plain": text, "text/html": saved_html(turn, canvas, prompt=prompt, reused=reused)}
 
 
 def saved_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -> str:

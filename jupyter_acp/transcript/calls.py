@@ -1,5 +1,7 @@
 """Tool calls: patching them by id, and the ways in which agents bend them."""
 
+import json
+
 from .diffs import Diff
 from .entries import Plan, PlanItem, Subagent, Terminal, ToolCall
 from .turn import TurnState
@@ -98,10 +100,21 @@ def _patch(call: ToolCall, update: Json, *, asked: bool) -> None:
         call.locations = mappings(update["locations"])
     if isinstance(update.get("content"), list):
         call.content = mappings(update["content"])
+        if not call.finished and call.raw_input is None:
+            call.raw_input = _streamed_input(call)
         diffs = [_diff(item) for item in call.content if item.get("type") == "diff"]
         # Agents follow a diff with a fragment of it, or with a mere "Edit applied".
         if diffs and (asked or not all(_within(diff, call.diffs) for diff in diffs)):
             call.diffs = diffs
+
+
+def _streamed_input(call: ToolCall) -> Json | None:
+    """Kimi gives a call's arguments only as its text, until the user has answered."""
+    text = string(dig(call.content[0], "content", "text")) if len(call.content) == 1 else ""
+    try:
+        return mapping(json.loads(text)) if text[:1] + text[-1:] == "{}" else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def _diff(item: Json) -> Diff:

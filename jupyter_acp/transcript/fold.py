@@ -154,6 +154,8 @@ def _close_request(turn: TurnState, record: Json) -> None:
     request.answered_by, request.values = record.get("by", ""), record.get("values", {})
     if request.call and isinstance(call := turn.entries[request.call.id], ToolCall):
         turn.touch(call).awaiting = False
+        # Hermes shows an edit only in its request, under an id of its own.
+        call.hidden = call.hidden and not (call.diffs and request.choice)
         call.rejected = request.choice is not None and request.choice.kind.startswith("reject")
 
 

@@ -81,7 +81,8 @@ class Lab:
         )
 
     def cell(self, index):
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell").nth(index)
+        panel = self.page.evaluate(f"{PANEL}.id")
+        return self.page.locator(f"[id='{panel}'] .jp-Cell").nth(index)
 
     def output(self, index):
         return self.cell(index).locator(".jp-Cell-outputArea")

@@ -61,7 +61,7 @@ def test_each_users_kernel_finds_its_own_host(new_page, tmp_path, mock):
                 lab.start(mock, prompt_cell(["ask", command_call("ls")], ["report"]))
                 expect(lab.output(0)).to_contain_text("The Jupyter server holds it")
                 lab.run(1)
-                lab.button("Yes").click()
+                lab.page.locator("button.jp-acp-allow_once").click()
                 assert "JUPYTERHUB" not in lab.saved_text(1, f'{name}/{lab.folder.name}"')
                 server = psutil.Process(mock.log[-1]["pid"]).parent()
                 assert server.environ()["JUPYTERHUB_USER"] == name

@@ -1,23 +1,26 @@
 import contextlib
 import json
 import os
+import tempfile
 from unittest import mock
 
 import pytest
 
 import jupyter_acp
+from tests.install import require
 from tests.real_agents import AGENTS, CACHE, ScriptedModel, installed
 
 
 class Bench:
     """One real agent as shipped, with a fresh home and project, and the model that drives it."""
 
-    def __init__(self, name, root, model):
+    def __init__(self, name, root, model, scratch):
         self.name, self.root, self.model = name, root, model
         self.tools = AGENTS[name].tools
         self.project = root / "project"
         self.project.mkdir()
         self.env = AGENTS[name].launch(CACHE, root / "home", model.url, ask=False).env
+        self.env["TMPDIR"] = scratch  # Hermes puts a socket there, whose path must be short.
         for kind in ("DATA", "CONFIG", "RUNTIME"):
             self.env[f"JUPYTER_{kind}_DIR"] = str(root / "jupyter" / kind.lower())
         #: The kind of option that answers every request.
@@ -35,12 +38,15 @@ class Bench:
             else:
                 path.write_text(json.dumps(json.loads(old or "{}") | content))
 
+    def environment(self):
+        """One that has nothing of the developer's in it."""
+        return mock.patch.dict(os.environ, self.env, clear=True)
+
     @contextlib.contextmanager
     def start(self, **options):
-        """Start the preset from an environment that has nothing of the developer's in it."""
         options = {"cwd": str(self.project), "permissions": self._respond, **options}
         with (
-            mock.patch.dict(os.environ, self.env, clear=True),
+            self.environment(),
             jupyter_acp.start(self.name, **options) as self.session,
         ):
             yield self.session
@@ -60,8 +66,6 @@ class Bench:
 @pytest.fixture
 def bench(name, tmp_path):
     """The agent that the test's ``name`` parameter gives."""
-    if not installed(name):
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"{name} is not installed: python -m tests.real_agents install {name}")
-    with ScriptedModel() as model:
-        yield Bench(name, tmp_path, model)
+    require(installed(name), name, f"python -m tests.real_agents install {name}")
+    with ScriptedModel() as model, tempfile.TemporaryDirectory() as scratch:
+        yield Bench(name, tmp_path, model, scratch)

@@ -8,6 +8,7 @@ from typing import Any
 from ..._version import WIRE_VERSION, __version__
 from ...catalog import Launch
 from ...errors import AgentError, HostError, UsageError
+from ...rpc import RpcError
 from ...transcript.budget import Budget
 from ...transcript.values import Json, dig, string
 from ..conversation import Conversation
@@ -96,7 +97,10 @@ async def start(
         else:
             session.journal.patch(chosen=chosen)
             if resume:
-                _record_history(session, await session.open_with(partial(_adopt, resume)))
+                _record_history(
+                    session,
+                    await session.open_with(partial(Conversation.adopt, agent_session=resume)),
+                )
             elif not lazy:
                 await session.ready()
     except BaseException as error:
@@ -161,8 +165,15 @@ async def fork(link: Link, session: str, name: str, place: Json) -> str:
         key: getattr(state, key) for key in ("options", "chosen", "title", "preamble", "kernel")
     }
     copy.journal.patch(name=name, owner=owner, run=place["run"], created_at=time.time(), **kept)
+    branch = partial(Conversation.fork, agent_session=string(state.agent_session))
     try:
-        await copy.open_with(lambda conversation: conversation.fork(string(state.agent_session)))
+        try:
+            await copy.open_with(branch)
+        except RpcError:  # Kimi refuses while another process has the conversation open.
+            if not state.resumable or source.journal.unfinished:
+                raise
+            await source.stop()
+            await copy.open_with(branch)
     except BaseException:
         await asyncio.shield(copy.discard())
         raise
@@ -239,10 +250,6 @@ async def _apply(session: Session, chosen: Json, lazy: bool) -> list[str]:
         await session.change(name, value)
         changed += [name] * (session.state.settings != before)
     return changed
-
-
-async def _adopt(agent_session: str, conversation: Conversation) -> list[Json]:
-    return await conversation.adopt(agent_session)
 
 
 def _record_history(session: Session, history: list[Json]) -> None:

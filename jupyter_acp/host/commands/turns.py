@@ -65,8 +65,15 @@ async def saved(
 
     def draw() -> Json:
         state = fold(turn, records)
-        head = {"prompt": prompt, "reused": reused}
-        bundle = saved_bundle(state, config.max_saved_bytes, private=config.save_private, **head)
+        mode = journal.state.agent["tool_parse_mode"]
+        bundle = saved_bundle(
+            state,
+            config.max_saved_bytes,
+            private=config.save_private,
+            mode=mode,
+            prompt=prompt,
+            reused=reused,
+        )
         return {"bundle": bundle, "version": state.version if state.done else None}
 
     span = journal.index[turn]

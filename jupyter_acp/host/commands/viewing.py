@@ -79,12 +79,15 @@ def announce(link: Link, clients: list[str], documents: list[str]) -> None:
 
 
 @command("page.find")
-async def find_page(link: Link, client: str) -> Json | None:
-    """Whether `client` is such a page and, if so, the notebook that the kernel serves."""
-    jupyter = link.host.jupyter
-    if not (jupyter and link.kernel_id and client in link.host.pages.clients):
-        return None
-    return {"notebook": link.host.page_path(await jupyter.notebook_of(link.kernel_id))}
+def find_page(link: Link, client: str) -> bool:
+    """Whether this kernel's caller, `client`, is such a page."""
+    return link.kernel_id is not None and client in link.host.pages.clients
+
+
+@command("page.borrows")
+async def borrows(link: Link, session: str) -> bool:
+    """Whether this kernel's notebook shows a session that is not its own."""
+    return await link.owner({"owner": ""}) != link.host.find(session).state.owner
 
 
 @command("page.overview")

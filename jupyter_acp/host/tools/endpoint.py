@@ -1,4 +1,4 @@
-"""Where agents reach the tools. The server behind the port starts when the first one connects."""
+"""Where agents reach the tools."""
 
 import asyncio
 import importlib
@@ -22,7 +22,8 @@ class Endpoint:
         self._url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/mcp"
         self._tools: dict[str, Tools] = {}
         self._server: HttpServer | None = None
-        asyncio.get_running_loop().add_reader(self._listener, self._start)
+        #: Some agents go on without tools that are slow to answer, so await this before offering.
+        self.started = spawn(self._start())
 
     def admit(self, tools: "Tools") -> str:
         token = secrets.token_hex(24)
@@ -46,10 +47,6 @@ class Endpoint:
             "env": [{"name": "JUPYTER_ACP_TOOLS", "value": token}],
         }
 
-    def _start(self) -> None:
-        async def start() -> None:
-            module = await asyncio.to_thread(importlib.import_module, f"{__package__}.server")
-            self._server = module.HttpServer(self._listener, self._tools.get)
-
-        asyncio.get_running_loop().remove_reader(self._listener)
-        spawn(start())
+    async def _start(self) -> None:
+        module = await asyncio.to_thread(importlib.import_module, f"{__package__}.server")
+        self._server = module.HttpServer(self._listener, self._tools.get)

@@ -49,11 +49,12 @@ class Toolbox:
             names += CELL_TOOLS * bool(state.options.get("lab"))
         return names + ["acp_runner"] * bool(state.options.get("delegates"))
 
-    def servers(self) -> list[Json]:
+    async def servers(self) -> list[Json]:
         """What to add to the agent's MCP servers."""
         state, endpoint = self._session.state, self._session.host.endpoint
         if state.agent["remote"] or not self.offered():
             return []
+        await asyncio.shield(endpoint().started)
         self._token = self._token or endpoint().admit(self)
         self._journal.mask.add([self._token])
         return [endpoint().describe(self._token, http=state.offers("mcpCapabilities", "http"))]

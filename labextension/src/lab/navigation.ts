@@ -5,7 +5,7 @@ import { MainAreaWidget, Notification } from '@jupyterlab/apputils';
 import { NotebookPanel } from '@jupyterlab/notebook';
 import { Widget } from '@lumino/widgets';
 
-import { inSight } from '../view/dom';
+import { uncovered } from '../view/dom';
 import { type Surroundings, View } from '../view/view';
 import { agentIcon } from './icon';
 import { turnOutputs } from './outputs';
@@ -70,7 +70,7 @@ export class Navigation {
     this._notified = new Map();
     for (const session of this._overview.sessions) {
       for (const waiting of session.waiting) {
-        if (!cardsOf(waiting).some(card => inSight(card.querySelector('.jp-acp-options')!))) {
+        if (!cardsOf(waiting).some(card => uncovered(card.querySelector('.jp-acp-option')!))) {
           const due = before.get(waiting.request) === null;
           const id = due ? this._raise(session, waiting) : before.get(waiting.request);
           this._notified.set(waiting.request, id ?? null);

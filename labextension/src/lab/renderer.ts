@@ -12,8 +12,8 @@ export const MIME = 'application/vnd.jupyter-acp.turn+json';
 export type Marker = {
   session: string;
   turn: number;
-  /** The notebook's path when the output was made. */
-  notebook: string | null;
+  /** The notebook attached to another's session on purpose. */
+  borrowed: boolean;
   /** The version of the finished turn that the output saves, or null while it runs. */
   version: number | null;
   prompt: boolean;
@@ -23,7 +23,7 @@ export type Marker = {
 /** What to ask the host for. An output in a copy of its notebook is refused. */
 export function targetOf(marker: Marker, path: string | null) {
   const { session, turn, prompt, reused } = marker;
-  return { session, turn, prompt, reused, shown_in: path === marker.notebook ? null : path };
+  return { session, turn, prompt, reused, shown_in: marker.borrowed ? null : path };
 }
 
 export class TurnRenderer extends Widget implements IRenderMime.IRenderer {

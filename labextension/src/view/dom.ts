@@ -18,7 +18,13 @@ export function button(label: string, onClick: () => void, className = ''): HTML
 
 export function inSight(target: Element): boolean {
   const box = target.getBoundingClientRect();
-  return box.height > 0 && box.bottom > 0 && box.top < window.innerHeight;
+  return box.bottom > 0 && box.top < window.innerHeight && target.checkVisibility();
+}
+
+/** Whether a click at its middle would reach it. */
+export function uncovered(target: Element): boolean {
+  const { x, y, width, height } = target.getBoundingClientRect();
+  return target.contains(document.elementFromPoint(x + width / 2, y + height / 2));
 }
 
 /** Run `action` once, when `target` first comes near the viewport. */

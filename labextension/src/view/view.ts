@@ -124,6 +124,13 @@ export class View {
         void this._act(control, {});
       }
     });
+    on('keydown', (event, target) => {
+      // Inside a notebook's outputs, Enter does not submit a form by itself.
+      if (event.key === 'Enter' && !event.isComposing && target instanceof HTMLInputElement) {
+        event.preventDefault();
+        target.form?.requestSubmit(target.form.querySelector<HTMLElement>('[type=submit]'));
+      }
+    });
     on('submit', (event, form) => {
       event.preventDefault();
       void this._act(event.submitter!, { values: valuesOf(form as HTMLFormElement) });
