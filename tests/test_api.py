@@ -167,7 +167,7 @@ def test_a_changed_option_is_applied_or_refused(mock, project):
     pid, _ = first.pid, first.prompt("one")
     again = mock.start(name="a")
     assert (again.id, again.pid, again.state.options["allow"]) == (first.id, pid, [])
-    with pytest.raises(jupyter_acp.UsageError, match="has the folder .* Add --new"):
+    with pytest.raises(jupyter_acp.UsageError, match=r"has the folder .* Add --new"):
         mock.start(name="a", cwd=project.parent)
     changed = mock.start(name="a", env={"COLOUR": "blue"})
     assert changed.pid != pid

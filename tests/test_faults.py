@@ -53,7 +53,7 @@ def test_a_crash_is_explained_and_the_next_prompt_works(project, kind, said):
 
 def test_a_failed_start_gives_the_exit_code_and_stderr(mock):
     mock.configure(at_start=[["stderr", "SyntaxError: oops"], ["exit", 1]])
-    with pytest.raises(jupyter_acp.AgentError, match="code 1(.|\n)*SyntaxError: oops"):
+    with pytest.raises(jupyter_acp.AgentError, match=r"code 1(.|\n)*SyntaxError: oops"):
         mock.start(name="a")
     mock.configure(at_start=[["raw", "Loading...\n\n42\nno newline: "]])
     assert mock.start(name="a").prompt("fine").text == "fine"
@@ -267,7 +267,7 @@ def test_a_newer_log_format_is_refused(mock):
     log = Path(session.call("session.log")["path"])
     session.close()
     log.write_text(log.read_text().replace('"format":1', '"format":22'))
-    with pytest.raises(jupyter_acp.LogError, match="format 22.*Upgrade"):
+    with pytest.raises(jupyter_acp.LogError, match=r"format 22.*Upgrade"):
         jupyter_acp.attach(session.id)
 
 

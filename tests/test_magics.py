@@ -197,7 +197,8 @@ def test_a_host_in_a_kernel_resumes_after_a_restart_and_pays_for_nothing_twice(k
     assert len(mock.prompts) == 4
     kernel.ok("%acp ask continue", cell="c")
     assert mock.prompts[-1].startswith("[The user's Jupyter kernel has restarted.")
-    assert kernel.ok("%%acp -o v --returns list[int]\nCount", cell="a") and kernel.ok("v") == "[2]"
+    kernel.ok("%%acp -o v --returns list[int]\nCount", cell="a")
+    assert kernel.ok("v") == "[2]"
     kernel.restart()
     kernel.ok("%acp ask --rerun continue", cell="c")
     assert len(mock.prompts) == 7

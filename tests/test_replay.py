@@ -47,7 +47,7 @@ def test_a_replay_needs_no_agent_and_no_particular_folder(
     )
     assert (first.replayed, first.diffs[0].path) == (True, str(moved / "a.py"))
     assert (session.prompt("Second", returns=list[int]).value, session.pid) == ([2], None)
-    with pytest.raises(jupyter_acp.AgentError, match="has no such turn.*not found"):
+    with pytest.raises(jupyter_acp.AgentError, match=r"has no such turn.*not found"):
         session.prompt("Third")
     assert len(mock.prompts) == 2
 

@@ -46,4 +46,4 @@ class Link:
         self.views.clear()
         self.host.pages.forget(self.peer)
         for session in self.host.held.values():
-            session.holders.discard(self.peer)
+            session.holders.pop(self.peer, None)

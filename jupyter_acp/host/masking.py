@@ -58,7 +58,7 @@ class MaskedStream:
         sent = self._ending[:_SHOWN_AT_ONCE]
         safe, self._ending = self._mask.split(self._ending + text)
         ready = safe + self._ending[:_SHOWN_AT_ONCE]
-        return ready[len(os.path.commonprefix([sent, ready])) :]
+        return ready[len(os.path.commonprefix([sent, ready])) :]  # noqa: RUF071
 
     def flush(self) -> str:
         held, self._ending = self._ending[_SHOWN_AT_ONCE:], ""

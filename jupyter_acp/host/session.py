@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..catalog import Launch
 from ..errors import AcpError, UsageError
 from ..loop import spawn
+from ..render.saved import warm_up
 from ..rpc import Peer
 from ..transcript.values import Json
 from .connection import Connection
@@ -34,8 +35,8 @@ class Session:
         self.connection: Connection | None = None
         self.intake, self.requests, self.turns = Intake(self), Requests(journal), Turns(self)
         self.tools = Toolbox(self)
-        #: The links of the kernels and scripts that have a handle.
-        self.holders: set[Peer] = set()
+        #: The links of the kernels and scripts that have a handle, each with its kernel's id.
+        self.holders: dict[Peer, str | None] = {}
         self.used_at = time.monotonic()
         self._open = False
         self._opening = asyncio.Lock()
@@ -164,6 +165,8 @@ class Session:
             self.intake.handle,
             self._ended,
         )
+        if host.jupyter:
+            spawn(asyncio.to_thread(warm_up))
         if self.tools.offered():
             host.endpoint()  # It loads while the agent does.
         try:

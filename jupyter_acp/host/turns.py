@@ -82,8 +82,8 @@ class Turns:
     def abandon(self, error: AcpError) -> list[asyncio.Task[Json]]:
         """End every turn as having failed, not as having been stopped by the user."""
         self._session.requests.close_all("expired")
-        for number, task in self._tasks.items():
-            self._session.requests.denials[number] = error
+        for turn, task in self._tasks.items():
+            self._session.requests.denials[turn] = error
             task.cancel()
         return list(self._tasks.values())
 

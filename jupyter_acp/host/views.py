@@ -38,7 +38,7 @@ class View(ABC):
         while not self.closed:
             # The first change after a pause goes out at once, and so does a question or the end.
             pause = self._sent_at + self.pace - time.monotonic()
-            if pause > 0 and not self._urgent():
+            if pause > 0 and not (self._urgent() or self._behind()):
                 await self.signal.wait(pause)
                 continue
             fired = self.signal.count

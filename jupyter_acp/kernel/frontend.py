@@ -45,6 +45,7 @@ class KernelFrontend(Frontend):
         file = getattr(getattr(self.kernel, "parent", None), "connection_file", "")
         named = re.search(r"kernel-(.+)\.json$", file)
         self.kernel_id = named[1] if named else None
+        self._lab_client: str | None = None
         self.namespace_id = uuid.uuid4().hex
         self.main_thread = MainThread(file if self.kernel else None)
         serve_tools(shell, self.main_thread)
@@ -76,7 +77,13 @@ class KernelFrontend(Frontend):
     def in_lab(self) -> bool:
         """Whether the request came from a page that has our lab extension."""
         client = string(dig(self.request, "header", "session"))
-        return self.kernel is not None and bool(self.link.call("page.find", client=client))
+        if (
+            client != self._lab_client
+            and self.kernel
+            and self.link.call("page.find", client=client)
+        ):
+            self._lab_client = client
+        return client == self._lab_client
 
     def block(self, future: Future[Any], deadline: float | None, watcher: Watcher) -> None:
         with self.main_thread.serving(None):

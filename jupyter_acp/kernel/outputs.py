@@ -90,7 +90,6 @@ def _marker(turn: Turn, version: int | None, *, prompt: bool) -> Json:
     """`version` is that of the finished turn which the output saves, or None while it runs."""
     return {
         **turn.address,
-        "borrowed": turn.session.call("page.borrows"),
         "version": version,
         "prompt": prompt,
         "reused": turn.reused,

@@ -1,6 +1,7 @@
 """A tool call: one quiet line that opens to its input and output, and its diffs."""
 
 import json
+from weakref import WeakKeyDictionary
 
 from ..transcript.diffs import Diff
 from ..transcript.entries import ToolCall
@@ -15,6 +16,8 @@ from .words import call_state
 _TONES = {"done": "done", "running": "running", "pending": "running"}
 _TONES |= {"unfinished": "quiet", "cancelled": "quiet"}
 _FIRST_ROWS, _PAGE_ROWS, _LIVE_LINES, _HIGHLIGHTED = 40, 400, 8, 20_000
+#: A diff is drawn for its call, its request, each change of status, and the saved output.
+_DRAWN: WeakKeyDictionary[Diff, dict[int, str]] = WeakKeyDictionary()
 _COMMAND_KEYS = {"command", "cmd", "args", "description", "cwd"}
 
 
@@ -81,7 +84,10 @@ def diffs_html(call: ToolCall, canvas: Canvas, key: str) -> str:
 def diff_html(diff: Diff, canvas: Canvas, key: str) -> str:
     def page(start: int) -> tuple[str, int]:
         rows = _PAGE_ROWS if start else _FIRST_ROWS
-        return diff_rows(diff, start, rows), start + rows
+        drawn = _DRAWN.setdefault(diff, {})
+        if start not in drawn:
+            drawn[start] = diff_rows(diff, start, rows)
+        return drawn[start], start + rows
 
     counts = (
         f'<span class="jp-acp-plus">+{diff.added}</span> '

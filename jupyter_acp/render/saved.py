@@ -3,14 +3,17 @@
 import json
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 
+from ..transcript.diffs import Diff
 from ..transcript.entries import Entry, Message
 from ..transcript.turn import TurnState
 from ..transcript.values import Json
 from . import chrome
+from .calls import diff_html
 from .canvas import MUTED, Canvas, note
 from .content.escape import escape
-from .entries import entry_html
+from .entries import entry_html, prose
 from .text import turn_text
 
 #: Prices and shell variables stay literal: MathJax typesets only what asks for it.
@@ -64,6 +67,13 @@ def saved_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -
         f"{tree(None, 0)}{note(_CUT) * canvas.cut}{chrome.foot_html(turn, canvas)}"
         f'<div class="jp-acp-strip"{MUTED}><small>{strip}</small></div></div>'
     )
+
+
+@cache
+def warm_up() -> None:
+    """Load the lexers and the diff library while an agent starts, and not under its first reply."""
+    prose("```python\nx\n```\n```bash\nx\n```\n```json\n1\n```")
+    diff_html(Diff("a.py", "x = 1\n", "x = 2\n"), Canvas(), "")
 
 
 def _fitted(entry: Entry, canvas: Canvas, agent: str) -> str:

@@ -130,7 +130,7 @@ def attach(
     found = link.host.claim(session)
     if launch:
         found.supply(Launch(**launch))
-    found.holders.add(link.peer)
+    found.holders[link.peer] = link.kernel_id
     if delegates is not None:
         found.tools.delegates.launches = {name: Launch(**each) for name, each in delegates.items()}
     if decides is not None:
@@ -160,7 +160,7 @@ async def fork(link: Link, session: str, name: str, place: Json) -> str:
     copy.supply(source.launch)
     copy.tools.kernel, copy.requests.decider = source.tools.kernel, source.requests.decider
     copy.tools.delegates.launches = source.tools.delegates.launches
-    copy.holders.add(link.peer)
+    copy.holders[link.peer] = link.kernel_id
     kept = {
         key: getattr(state, key) for key in ("options", "chosen", "title", "preamble", "kernel")
     }

@@ -35,7 +35,7 @@ async def open_view(
         link.views[view] = ListView(link.host, in_lab=form == "lab")
         return await next_frame(link, view)
     found = link.host.find(session)
-    _check_owner(link, found, shown_in)
+    await _check_owner(link, found, shown_in)
     if turn is None:
         link.views[view] = SessionView(found, turns)
     elif form == "html":
@@ -66,7 +66,7 @@ def close(link: Link, view: str) -> None:
 
 @command("page.saved")
 async def saved_for_page(link: Link, session: str, shown_in: str | None, **turn: Any) -> Json:
-    _check_owner(link, link.host.find(session), shown_in)
+    await _check_owner(link, link.host.find(session), shown_in)
     return await saved(link, session, **turn)
 
 
@@ -84,12 +84,6 @@ def find_page(link: Link, client: str) -> bool:
     return link.kernel_id is not None and client in link.host.pages.clients
 
 
-@command("page.borrows")
-async def borrows(link: Link, session: str) -> bool:
-    """Whether this kernel's notebook shows a session that is not its own."""
-    return await link.owner({"owner": ""}) != link.host.find(session).state.owner
-
-
 @command("page.overview")
 async def overview(link: Link, after: int | None = None) -> Json:
     """The sessions that the host holds, once they have changed since the count `after`."""
@@ -102,9 +96,13 @@ async def overview(link: Link, after: int | None = None) -> Json:
     return {"count": host.activity.count, "sessions": sessions, "terminal": host.terminal}
 
 
-def _check_owner(link: Link, session: Session, shown_in: str | None) -> None:
+async def _check_owner(link: Link, session: Session, shown_in: str | None) -> None:
+    """A notebook may show its own sessions, and those that its kernel has attached to."""
     jupyter = link.host.jupyter
-    if shown_in is not None and jupyter and jupyter.absolute(shown_in) != session.state.owner:
+    if shown_in is None or jupyter is None or jupyter.absolute(shown_in) == session.state.owner:
+        return
+    attached = [await jupyter.notebook_of(each) for each in list(session.holders.values()) if each]
+    if jupyter.absolute(shown_in) not in attached:
         raise NotFoundError("This output was copied from another notebook.")
 
 

@@ -109,7 +109,7 @@ export class OutputKeeper {
     if (stale) {
       outputs.clear();
     }
-    const place = { session: session.id, turn: turn.turn, borrowed: false };
+    const place = { session: session.id, turn: turn.turn };
     const marker = { ...place, version: null, prompt: false, reused: false };
     const text = 'This turn was still running when the notebook was saved.';
     outputs.add(display({ 'text/plain': text, [MIME]: marker }));

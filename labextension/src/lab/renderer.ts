@@ -12,8 +12,6 @@ export const MIME = 'application/vnd.jupyter-acp.turn+json';
 export type Marker = {
   session: string;
   turn: number;
-  /** The notebook attached to another's session on purpose. */
-  borrowed: boolean;
   /** The version of the finished turn that the output saves, or null while it runs. */
   version: number | null;
   prompt: boolean;
@@ -23,12 +21,13 @@ export type Marker = {
 /** What to ask the host for. An output in a copy of its notebook is refused. */
 export function targetOf(marker: Marker, path: string | null) {
   const { session, turn, prompt, reused } = marker;
-  return { session, turn, prompt, reused, shown_in: marker.borrowed ? null : path };
+  return { session, turn, prompt, reused, shown_in: path };
 }
 
 export class TurnRenderer extends Widget implements IRenderMime.IRenderer {
   private _key = '';
   private _live = false;
+  private _watching = false;
   private _lifetime = new AbortController();
 
   constructor(
@@ -42,12 +41,12 @@ export class TurnRenderer extends Widget implements IRenderMime.IRenderer {
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
     const marker = model.data[MIME] as Marker;
     const key = `${marker.session}/${marker.turn}`;
-    if (key === this._key && this._live) {
-      return;
+    if (key === this._key && this._watching) {
+      return this._live || this.node.firstChild ? undefined : this._showSaved(model);
     }
     this._lifetime.abort();
     const { signal } = (this._lifetime = new AbortController());
-    [this._key, this._live] = [key, false];
+    [this._key, this._live, this._watching] = [key, false, false];
     if (marker.version === null) {
       // Shown only if the host is slow to answer, so that a new turn does not flash.
       setTimeout(() => signal.aborted || this.node.firstChild || this._showSaved(model), 1000);
@@ -66,12 +65,16 @@ export class TurnRenderer extends Widget implements IRenderMime.IRenderer {
   private _goLive(marker: Marker, model: IRenderMime.IMimeModel, signal: AbortSignal): void {
     const path = (this._options.resolver as { path?: string } | null)?.path ?? null;
     const view = new View(targetOf(marker, path), this._around, signal);
+    this._watching = true;
     view.ready.then(
       () => {
         this._live = true;
         this.node.replaceChildren(view.node);
       },
-      () => this._showSaved(model)
+      () => {
+        this._watching = false;
+        this._showSaved(model);
+      }
     );
   }
 

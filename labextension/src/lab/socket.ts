@@ -53,8 +53,10 @@ export class Socket implements Host {
     const run = async () => {
       let frame = await this.call<Frame>('view.open', params);
       while (!signal.aborted && !frame.closed) {
+        // Asked for first, so that the host draws the next frame while the page shows this one.
+        const next = this.call<Frame>('view.next', { view });
         follower.frame(frame);
-        frame = await this.call<Frame>('view.next', { view });
+        frame = await next;
       }
     };
     void this.persist(run, signal, () => follower.paused()).catch(error => follower.failed(error));

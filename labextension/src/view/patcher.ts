@@ -1,5 +1,7 @@
 import type { Op } from './host';
 
+const LARGE = 8000;
+
 /** Puts the host's fragments into an element, by id. */
 export class Patcher {
   private _containers = new Map<string, WeakRef<Element>>();
@@ -24,7 +26,8 @@ export class Patcher {
     old.forEach(node => node.remove());
     const [kept, passing] = [this._parse(final), this._parse(tail)];
     this._tails.set(container, [...passing.childNodes]);
-    container.append(kept, passing);
+    const large = final.length > LARGE && container.matches('.jp-acp-markdown');
+    container.append(large ? deferred(kept) : kept, passing);
     if (hadFocus) {
       // Someone who uses the keyboard must not be thrown back to the top of the page.
       const next = controls(container)[Math.max(place, 0)] ?? controls(container)[0];
@@ -41,6 +44,15 @@ export class Patcher {
     this._prepare(template.content);
     return template.content;
   }
+}
+
+/** The browser lays this out when it nears the window, so a flood of text blocks nothing. */
+function deferred(content: DocumentFragment): HTMLElement {
+  const chunk = document.createElement('div');
+  chunk.style.contentVisibility = 'auto';
+  chunk.style.containIntrinsicHeight = `auto ${Math.round(content.textContent.length / 2)}px`;
+  chunk.append(content);
+  return chunk;
 }
 
 function controls(container: Element): HTMLElement[] {
