@@ -4,7 +4,8 @@ import argparse
 import json
 import sys
 
-from .. import __version__, errors
+from .. import errors
+from .._version import __version__
 
 #: The first that fits is used.
 EXIT_CODES: list[tuple[type[errors.AcpError], int]] = [

@@ -131,7 +131,11 @@ class TurnView(PageView):
         waiting = bool(self._open_requests())
         frame = self.drawer.capture(waiting=waiting, first_in_line=first, live=self._live)
         done = turn.done and not self.drawer.behind
-        return await self._ops(frame), {"done": done}
+        ops = await self._ops(frame)
+        if done and not turn.shown:
+            turn.shown = True
+            self.signal.fire()
+        return ops, {"done": done}
 
 
 class SessionView(PageView):

@@ -21,7 +21,7 @@ from .entries import entry_html, streaming_html
 from .requests import request_html
 
 #: One frame's worth, so that no task in the page runs long.
-_FRAME_CHARACTERS, _ENTRY_WEIGHT = 24_000, 400
+_FRAME_CHARACTERS, _ENTRY_WEIGHT = 12_000, 300
 _STRIP = (
     '<div class="jp-acp-strip"><span class="jp-acp-agent" data-acp="agent"></span>'
     '<span class="jp-acp-pickers" data-acp="pickers"></span>'

@@ -1,6 +1,7 @@
 """A turn as a notebook saves it: readable with no extension, kernel or trust."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
@@ -62,9 +63,11 @@ def saved_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -
 
     head = chrome.head_html(turn, canvas, prompt=prompt, reused=reused)
     strip = escape(" · ".join(chrome.facts(turn)))
+    # An agent's headings are not sections of the notebook, so its table of contents skips them.
+    body = re.sub(r"<(h[1-6])>", r'<\1 class="tocSkip">', tree(None, 0))
     return (
         f'<div class="{ROOT_CLASSES}">{head}'
-        f"{tree(None, 0)}{note(_CUT) * canvas.cut}{chrome.foot_html(turn, canvas)}"
+        f"{body}{note(_CUT) * canvas.cut}{chrome.foot_html(turn, canvas)}"
         f'<div class="jp-acp-strip"{MUTED}><small>{strip}</small></div></div>'
     )
 

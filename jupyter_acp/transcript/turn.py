@@ -32,6 +32,8 @@ class TurnState:
     replayed: bool = False
     #: Set while the agent is silent: since when, and the tail of its stderr. Never logged.
     silence: Json | None = None
+    #: A page has been sent all of the finished turn. Never logged.
+    shown: bool = False
     entries: dict[str, Entry] = field(default_factory=dict)
     terminals: dict[str, Terminal] = field(default_factory=dict)
     #: The call that shows each terminal.

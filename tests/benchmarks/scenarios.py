@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 import statistics
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -72,6 +73,32 @@ async def permission(session: Session, rounds: int) -> Metrics:
     }
 
 
+async def long_notebook(session: Session, turns: int) -> Metrics:
+    """Saving and opening a notebook of finished turns, each with text, code and a diff."""
+    page, panel = session.page, "jupyterapp.shell.currentWidget"
+    sources = [
+        f"%%acp\nload:{'stream chunks=200' if n % 2 else 'diff lines=100'} seed={n}"
+        for n in range(turns)
+    ]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    await page.evaluate(f"cells => {panel}.model.sharedModel.addCells(cells)", cells)
+    await page.evaluate(f"{panel}.content.activeCellIndex = 2")
+    await page.evaluate("jupyterapp.commands.execute('notebook:run-all-below')")
+    await session.settle()
+    began = time.monotonic()
+    await page.evaluate(f"{panel}.context.save()")
+    saved = time.monotonic()
+    await page.evaluate(f"{panel}.dispose()")
+    await session.settle()
+    closed = time.monotonic()
+    await page.evaluate(
+        "jupyterapp.commands.execute('docmanager:open', {path: 'bench.ipynb'}).then(w => w.revealed)"
+    )
+    await page.locator(".jp-acp-turn").first.wait_for()
+    size = (session.server.root / "bench.ipynb").stat().st_size
+    return {"save_s": saved - began, "open_s": time.monotonic() - closed, "file_mb": size / 1e6}
+
+
 @dataclass(frozen=True)
 class Scenario:
     run: Callable[[Session], Awaitable[Metrics]]
@@ -90,6 +117,8 @@ SCENARIOS = {
     "permission-10": Scenario(partial(permission, rounds=10)),
     "paced-after-tools": Scenario(partial(paced, chunks=2000, rate=200), "tools calls=100"),
 }
+#: These apply to this project alone, and run only when named.
+NOTEBOOKS = {f"notebook-{n}": Scenario(partial(long_notebook, turns=n)) for n in (20, 200)}
 
 
 async def measure(session: Session, scenario: Scenario, cap_s: float) -> Metrics:

@@ -72,6 +72,7 @@ class Server:
             },
             "LabApp": {
                 "open_browser": False,
+                "expose_app_in_browser": True,
                 "news_url": None,
                 "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
                 "extension_manager": "readonly",

@@ -185,7 +185,7 @@ def test_a_form_is_checked_and_sent(lab, mock):
 def test_prices_stay_literal_and_code_is_copied_or_inserted(lab, mock):
     lab.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     call = {"toolCallId": "1", "title": "echo $A $B", "status": "completed"}
-    text = "costs $5 or $10\n\n$x^2$\n\n```python\nx = 1\n```"
+    text = "# Heading\n\ncosts $5 or $10\n\n$x^2$\n\n```python\nx = 1\n```"
     mock.play([["update", "tool_call", call], ["say", text]])
     lab.start(mock, "%%acp\nGo", "'last'")
     lab.run(1)
@@ -193,6 +193,8 @@ def test_prices_stay_literal_and_code_is_copied_or_inserted(lab, mock):
     expect(lab.output(1)).to_contain_text("costs $5 or $10")
     expect(lab.output(1)).to_contain_text("echo $A $B")
     lab.finished(1)
+    lab.command("toc:show-panel")
+    expect(lab.page.locator(".jp-TableOfContents")).to_contain_text("No Headings")
     lab.button("Copy").click()
     assert lab.page.evaluate("navigator.clipboard.readText()") == "x = 1"
     lab.button("Insert as cell").click()

@@ -83,6 +83,11 @@ class Turn:
             if self.cancelled.wait(pause):
                 return
 
+    def drip(self, name, size):
+        text = (HOME / name).read_text()
+        for start in range(0, len(text), size):
+            self.say(text[start : start + size])
+
     def request(self, method, params, withdraw_after=None):
         request_id = next(ids)
         reply = waiting[request_id] = queue.Queue()

@@ -1,6 +1,7 @@
 """Commands about one turn, or one of its requests."""
 
 import asyncio
+import time
 
 from ...render.saved import saved_bundle
 from ...transcript.fold import fold
@@ -9,6 +10,8 @@ from ...transcript.snapshot import snapshot
 from ...transcript.values import Json
 from ..link import Link, command
 from ..replaying import replay
+
+_SMALL_BYTES, _PAGE_FIRST = 5000, 0.5
 
 
 @command("turn.submit")
@@ -77,7 +80,14 @@ async def saved(
         return {"bundle": bundle, "version": state.version if state.done else None}
 
     span = journal.index[turn]
-    return await asyncio.to_thread(draw) if span.end - span.start > 5000 else draw()
+    if span.end - span.start < _SMALL_BYTES:
+        return draw()
+    live = journal.turn(turn)
+    if link.kernel_id and live.cell.get("client") in link.host.pages.clients and live.ended_at:
+        # The two drawings would share one interpreter, and the user is looking at the page's.
+        while not live.shown and (left := live.ended_at + _PAGE_FIRST - time.time()) > 0:
+            await journal.signal(turn).wait(left)
+    return await asyncio.to_thread(draw)
 
 
 @command("turn.forget")
