@@ -203,8 +203,10 @@ def test_a_saved_turn_leaves_out_what_is_private(mock, limits, save_private, pro
     limits(save_private=save_private)
     content = [{"type": "content", "content": {"type": "text", "text": "FILE-BODY"}}]
     read = {"toolCallId": "1", "title": "Read x", "content": content, "rawOutput": "FILE-BODY"}
+    as_json = [{"type": "content", "content": {"type": "text", "text": '{"a": "FILE-BODY"}'}}]
+    running = {"toolCallId": "3", "status": "in_progress", "content": as_json}
     shell = {"toolCallId": "2", "_meta": {"terminal_output": {"terminal_id": "t", "data": "OUT2"}}}
-    mock.play([["update", "tool_call", read], ["update", "tool_call", shell]])
+    mock.play([["update", "tool_call", each] for each in (read, running, shell)])
     session = mock.start()
     bundle = session.prompt("Go", context={"@df": "ATTACHED"})._repr_mimebundle_()
     for private in ("FILE-BODY", "OUT2", "ATTACHED"):

@@ -12,10 +12,8 @@ import pexpect
 import pytest
 from mcp import Client, StdioServerParameters, types
 
-from tests.install import NODE_BIN, NODE_MODULES, require
+from tests.support.acpx import BIN, acpx
 from tests.support.mock import command_call, edit_call, prompt_cell, script, select
-
-BIN = Path(sys.executable).parent
 
 
 def acp(*args, stdin=""):
@@ -78,14 +76,6 @@ def test_agents_connect_sessions_and_doctor(mock):
     failed = acp("doctor", *named(mock))
     assert (failed.returncode, "bad flag" in failed.stdout) == (1, True)
     assert acp("prompt", "--agent", "nobody", "hi").returncode == 2
-
-
-def acpx(command, *args, cwd, env):
-    program = NODE_MODULES / ".bin/acpx"
-    require(program.exists(), "acpx")
-    env = {**env, "PATH": f"{NODE_BIN}:{env['PATH']}"}
-    argv = [program, "--agent", f"{BIN}/jupyter-acp serve {command}", *args]
-    return subprocess.run(argv, capture_output=True, text=True, cwd=cwd, env=env, timeout=90)
 
 
 @pytest.mark.parametrize(("flag", "made"), [("--approve-all", True), ("--deny-all", False)])

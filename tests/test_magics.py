@@ -239,3 +239,10 @@ def test_where_no_widget_appears_the_question_is_typed(started):
     assert "ANSWER=abort" in started.ok(
         prompt_cell(["ask", command_call("ls")]), typed=["3"], cell="a"
     )
+
+
+def test_a_fork_cell_can_be_run_again(kernel):
+    kernel.ok("%acp start demo\n%acp ask first")
+    assert kernel.ok("%acp fork branch").startswith("Forked.")
+    assert "exists already" in kernel.ok("%acp fork branch")
+    assert "1. first" in kernel.ok("%acp ask What did I say?")

@@ -215,3 +215,12 @@ def test_a_caller_can_reject_but_never_grant_and_a_cancel_reaches_its_delegate(m
     until(lambda: helper.received("session/cancel"))
     session.close()
     assert not alive(helper.log[0]["pid"])
+
+
+def test_what_a_delegate_spends_counts_toward_the_budget(mock, helper):
+    usage = {"used": 1, "size": 9, "cost": {"amount": 2, "currency": "USD"}}
+    helper.play([["update", "usage_update", usage], ["sleep", 60]])
+    mock.play([runner("start", runner="helper", message="Go")])
+    with pytest.raises(jupyter_acp.BudgetError, match=r"2\.00 USD spent"):
+        mock.start(delegates="helper", budget=1).prompt("Delegate")
+    until(lambda: helper.received("session/cancel"))

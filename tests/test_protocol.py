@@ -67,7 +67,7 @@ def test_the_agent_file_sets_defaults_folders_and_servers(mock, agent_file, tmp_
     mock.configure(session={"configOptions": [select("model", "model", "big", "ok-1", "ok-2")]})
     (tmp_path / "data").mkdir()
     (tmp_path / "data/a.txt").write_text("there")
-    servers = {"db": {"command": sys.executable, "env": {"DB_PASSWORD": "swordfish"}}}
+    servers = {"db": {"command": sys.executable, "env": {"DB_USER": "swordfish"}}}
     entry = mock.entry(models=["ok-*"], extra_folders=["../data"], mcp_servers=servers)
     agent_file(mine={**entry, "tool_parse_mode": "update_detail"})
     session = jupyter_acp.start("mine")
@@ -76,7 +76,8 @@ def test_the_agent_file_sets_defaults_folders_and_servers(mock, agent_file, tmp_
         session.set(model="big")
     (new,) = mock.received("session/new")
     assert new["additionalDirectories"] == [str(tmp_path / "data")]
-    assert new["mcpServers"][0]["env"] == [{"name": "DB_PASSWORD", "value": "swordfish"}]
+    assert new["mcpServers"][0]["env"] == [{"name": "DB_USER", "value": "swordfish"}]
+    assert "swordfish" not in json.dumps(session.call("session.log"))
     assert reply(session, "fs/read_text_file", path=str(tmp_path / "data/a.txt")) == {
         "content": "there"
     }

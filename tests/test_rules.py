@@ -114,6 +114,11 @@ def test_a_spent_budget_raises_when_unattended(mock):
     assert len(mock.prompts) == 1
 
 
+def test_a_budget_that_the_agent_cannot_meter_says_so(mock):
+    with pytest.warns(UserWarning, match="reported no cost"):
+        mock.start(budget=1).prompt("Go")
+
+
 def test_cost_adds_up_across_processes(mock):
     session = mock.start()
     session.prompt(script(costing(0.5)))

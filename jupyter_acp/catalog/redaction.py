@@ -7,15 +7,15 @@ from jupyter_acp.errors import ConfigError
 _HOLDS_VALUES = ("env", "headers")
 
 
-def hide(value: Any, key: str = "", secret: bool = False) -> Any:
-    """Values of variables and headers, and the addresses of MCP servers, become None."""
+def hide(value: Any, key: str = "", secret: bool = False, blank: str | None = None) -> Any:
+    """Values of variables and headers, and the addresses of MCP servers, become `blank`."""
     if isinstance(value, list):
-        return [hide(item, "[]", secret) for item in value]
+        return [hide(item, "[]", secret, blank) for item in value]
     if not isinstance(value, dict):
-        return None if secret or key == "url" else value
+        return blank if secret or key == "url" else value
     if secret and key == "[]":
-        return {**value, "value": None}
-    return {k: hide(item, k, secret or k in _HOLDS_VALUES) for k, item in value.items()}
+        return {**value, "value": blank}
+    return {k: hide(item, k, secret or k in _HOLDS_VALUES, blank) for k, item in value.items()}
 
 
 def restore(value: Any, stored: Any, key: str = "", secret: bool = False) -> Any:

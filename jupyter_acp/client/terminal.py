@@ -17,6 +17,7 @@ class TerminalWatcher(Watcher):
         self, *, show: bool, attended: bool, stream: TextIO | None = None, colour: bool = False
     ) -> None:
         self.form, self.attended = "text" if show else "quiet", attended
+        self.shows_notices = show
         self._stream = stream or sys.stdout
         self._colour = colour or self._stream.isatty()
 

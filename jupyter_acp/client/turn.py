@@ -284,7 +284,7 @@ class Turn:
 
     def _warn(self, watcher: Watcher) -> None:
         """A caller who is shown nothing must still learn, say, that earlier context is gone."""
-        if watcher.form == "quiet" and not watcher.shows_errors:
+        if not watcher.shows_notices:
             for notice in self._snapshot["notices"]:
                 if notice["level"] in ("warning", "error") and not self._snapshot.get("warned"):
                     warnings.warn(f"{notice['text']} {notice['detail']}".strip(), stacklevel=5)

@@ -17,8 +17,8 @@ class Watcher:
     #: The form of the frames that `show` takes.
     form = "quiet"
     attended = False
-    #: Whether the user sees the turn's error without our raising it.
-    shows_errors = False
+    #: Whether the user sees the turn's notices, and its error, without our warning or raising.
+    shows_notices = shows_errors = False
     #: Gives notices to add to a turn that has ended well, before it is shown for the last time.
     epilogue: Callable[["Turn"], list[Json]] | None = None
 

@@ -9,13 +9,14 @@ from functools import partial
 from typing import Any
 
 from ..catalog import Launch
+from ..catalog.redaction import hide
 from ..config import AcpConfig
 from ..errors import AcpError, AgentError, AuthRequiredError, LimitError
 from ..loop import spawn
 from ..rpc import AUTH_REQUIRED, Handler, Peer, RpcError, encode
 from ..transcript.values import Json, dig, mapping, mappings, string
 from .framing import Framer, Trace, trace_line
-from .masking import Masker
+from .masking import MASK, Masker
 from .process import Process, Watchdog
 
 _STDERR_BYTES, _STDERR_LINES = 1 << 16, 20
@@ -95,7 +96,10 @@ class Connection:
         return [(source, self._mask.split(line)[0].rstrip()) for source, line in lines]
 
     def _send(self, message: Json) -> None:
-        trace_line(self._trace, "client", data := encode(message))
+        data = encode(message)
+        # `%acp log` prints into a notebook, where no stored variable or header may end up.
+        has_values = dig(message, "params", "mcpServers")
+        trace_line(self._trace, "client", encode(hide(message, blank=MASK)) if has_values else data)
         self._process.write(data)
 
     def _read_stdout(self, data: bytes) -> Callable[[], object] | None:

@@ -69,11 +69,14 @@ class Host:
         if session := self.held.get(session_id):
             return session
         session = self._cached(session_id) or self._load(session_id)
-        if not session.journal.log.lock():
+        if not session.journal.log.lock(patience=0.3):
             raise HostError(
                 f"The session {session.state.name!r} is in use by another process. "
                 "Close it there, or start another with --new or --name."
             )
+        if session.journal.log.stale:  # The last holder wrote to it while we waited.
+            session.journal.log.unlock()
+            return self.claim(session_id)
         session.journal.end_abandoned_turns()
         self.held[session_id] = session
         return session
@@ -104,6 +107,11 @@ class Host:
                 held = card["id"] in self.held
                 session = self.claim(card["id"])
                 session.journal.patch(owner=new and str(new / owner.relative_to(old)))
+                if new and (folder := Path(session.state.cwd)).is_relative_to(old):
+                    # The agent knows its folder by the old path, so it has to start again.
+                    session.journal.patch(cwd=str(new / folder.relative_to(old)))
+                    session.launch = None
+                    spawn(session.stop())
                 if not held:
                     self.release(session)
 

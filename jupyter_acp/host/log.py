@@ -39,10 +39,11 @@ class SessionLog:
         """Whether another process has written or deleted the log since we read it."""
         return not self.path.exists() or self.path.stat().st_size != self._written
 
-    def lock(self) -> bool:
+    def lock(self, patience: float = 0) -> bool:
+        """Others take the lock for a moment to list or read the session, hence `patience`."""
         self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with contextlib.suppress(Timeout):
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(timeout=patience, poll_interval=0.02)
         return self.locked
 
     def in_use(self) -> bool:

@@ -165,7 +165,15 @@ class Turns:
         if tokens := {key: value for key, value in reported if number(value) is not None}:
             self._journal.record(turn.number, "usage", usage=tokens)
             self._journal.patch(tokens=self._state.tokens + tokens.get("totalTokens", 0))
+        self._say_if_unmetered(turn)
         return string(response.get("stopReason"), "end_turn")
+
+    def _say_if_unmetered(self, turn: TurnState) -> None:
+        state, budget = self._state, self._budget
+        if budget and not (state.tokens if budget.in_tokens else state.cost is not None):
+            unit = "tokens" if budget.in_tokens else "cost"
+            text = f"{turn.agent} has reported no {unit}, so the budget limits nothing."
+            self._journal.record(turn.number, "notice", level="warning", text=text)
 
     def _answered_before(self) -> bool:
         return any(each.stop_reason not in (None, "error") for each in self._journal.index.values())
@@ -207,11 +215,11 @@ class Turns:
         self._deadline = loop.call_later(self._config.cancel_timeout, stop_agent)
 
     async def _watch_silence(self, turn: TurnState, connection: Connection) -> None:
-        config, busy_at = self._config, time.monotonic()
+        config, busy_at, version = self._config, time.monotonic(), turn.version
         while True:
             await asyncio.sleep(min(1.0, config.silence_notice / 2))
-            if self._session.requests.open:
-                busy_at = time.monotonic()
+            if self._session.requests.open or self._session.tools.busy or turn.version != version:
+                busy_at, version = time.monotonic(), turn.version
             quiet = time.monotonic() - max(busy_at, connection.heard_at)
             silence = None
             if quiet >= config.silence_notice:
@@ -227,9 +235,13 @@ class Turns:
                     )
                 )
 
+    @property
+    def _budget(self) -> Budget | None:
+        given = self._state.options.get("budget")
+        return Budget.parse(given) if given else None
+
     def _over_budget(self) -> Budget | None:
-        state = self._state
-        budget = Budget.parse(state.options["budget"]) if state.options.get("budget") else None
+        state, budget = self._state, self._budget
         if budget and budget.spent(state.cost, state.tokens) - state.budget_base >= budget.amount:
             return budget
         return None

@@ -313,8 +313,13 @@ def stop(state: State, options: argparse.Namespace) -> None:
 @subcommand("fork", argument("name", help="the new session's name"), _TO)
 def fork(state: State, options: argparse.Namespace) -> None:
     """Go on from this conversation in a new session, which becomes the current one."""
-    state.use(state.session(options.to).fork(options.name))
-    say(f"Forked. Prompts now go to {options.name}.")
+    exists = options.name in state.names()  # As it does on Restart & Run All.
+    state.use(
+        state.session(options.name) if exists else state.session(options.to).fork(options.name)
+    )
+    say(
+        f"{'That session exists already' if exists else 'Forked'}. Prompts now go to {options.name}."
+    )
 
 
 @subcommand("rename", argument("title", nargs="+", help="the new title"), _TO)

@@ -20,10 +20,10 @@ class StaticWatcher(Watcher):
     """For a run with no front end: one output, when the turn has ended."""
 
     def __init__(self, *, show: bool) -> None:
-        self._show = show
+        self.shows_notices = show
 
     def end(self, turn: Turn) -> None:
-        if self._show:
+        if self.shows_notices:
             publish_display_data(turn.saved()["bundle"])
 
 
@@ -54,7 +54,8 @@ class LiveWatcher(Watcher, ABC):
 
     def _publish(self, turn: Turn) -> None:
         if self._display_id is None:
-            self._display_id, self.shows_errors = uuid.uuid4().hex, True
+            self._display_id = uuid.uuid4().hex
+            self.shows_notices = self.shows_errors = True
             bundle = {"text/plain": RUNNING, **self.live(turn)}
             publish_display_data(bundle, transient={"display_id": self._display_id})
 

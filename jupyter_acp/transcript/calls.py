@@ -89,6 +89,8 @@ def _jupyter_tool(update: Json) -> str:
 
 
 def _patch(call: ToolCall, update: Json, *, asked: bool) -> None:
+    if asked and call.raw_input is None:  # It has not run yet, so its text is not its output.
+        call.raw_input = _streamed_input(call)
     for name in ("title", "name", "kind", "status"):
         if value := string(update.get(name)):
             setattr(call, name, value)
@@ -100,8 +102,6 @@ def _patch(call: ToolCall, update: Json, *, asked: bool) -> None:
         call.locations = mappings(update["locations"])
     if isinstance(update.get("content"), list):
         call.content = mappings(update["content"])
-        if not call.finished and call.raw_input is None:
-            call.raw_input = _streamed_input(call)
         diffs = [_diff(item) for item in call.content if item.get("type") == "diff"]
         # Agents follow a diff with a fragment of it, or with a mere "Edit applied".
         if diffs and (asked or not all(_within(diff, call.diffs) for diff in diffs)):

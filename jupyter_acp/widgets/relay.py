@@ -53,6 +53,9 @@ class Relay(anywidget.AnyWidget):
         peeking.tap(getattr(get_ipython(), "kernel", None))
         peeking.LISTENERS[self.model_id] = self._receive
 
+    def __repr__(self) -> str:
+        return f"<jupyter_acp.widgets.{type(self).__name__}>"
+
     def bundle(self) -> Json:
         view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
         return {"application/vnd.jupyter.widget-view+json": view}

@@ -81,7 +81,7 @@ async def long_notebook(session: Session, turns: int) -> Metrics:
         for n in range(turns)
     ]
     cells = [{"cell_type": "code", "source": source} for source in sources]
-    await page.evaluate(f"cells => {panel}.model.sharedModel.addCells(cells)", cells)
+    await page.evaluate(f"cells => {panel}.model.sharedModel.insertCells(2, cells).length", cells)
     await page.evaluate(f"{panel}.content.activeCellIndex = 2")
     await page.evaluate("jupyterapp.commands.execute('notebook:run-all-below')")
     await session.settle()

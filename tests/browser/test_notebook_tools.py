@@ -4,6 +4,7 @@ import nbformat
 from playwright.sync_api import expect
 
 from tests.browser.lab import PANEL
+from tests.support.acpx import acpx
 from tests.support.mock import prompt_cell
 
 
@@ -127,3 +128,15 @@ def test_fix_with_agent_sends_the_failing_cell_and_its_chip_shows_what_went(lab,
     lab.review("chip")
     types = lab.page.evaluate(f"[...{PANEL}.model.cells].map(cell => cell.mimeType)")
     assert ["gfm" in each for each in types] == [False, False, True]
+
+
+def test_another_acp_client_drives_the_session_with_its_kernel(lab):
+    lab.open("%load_ext jupyter_acp\n%acp start demo --name shared\nonly_here = 8128")
+    lab.run(0)
+    lab.finished(0)
+    prompt = "Evaluate `only_here + 1`"
+    done = acpx(
+        "--session shared", "--approve-all", "exec", prompt, cwd=lab.folder, env=lab.server.env
+    )
+    assert "The kernel answered `8129`" in done.stdout, done.stderr
+    assert lab.sessions()[0]["turn_count"] == 1

@@ -186,3 +186,18 @@ def test_a_saved_notebook_shows_the_turn_with_no_extension_kernel_or_trust(
             expect(reader.output(1).locator("ins")).to_be_visible()
             expect(reader.output(1).locator("mjx-container")).to_have_count(1)
             reader.picture(f"untrusted-{extension}")
+
+
+def test_a_session_follows_its_folder_and_leaves_a_deleted_notebook(lab, mock):
+    lab.start(mock, "%acp ask plum", prompt_cell(["recall"]))
+    lab.run(1)
+    lab.finished(1)
+    lab.save()
+    old, contents = lab.folder.name, "jupyterapp.serviceManager.contents"
+    lab.page.evaluate(f"{contents}.rename('{old}', '{old}-moved')")
+    lab.until(lambda: lab.sessions()[0]["cwd"].endswith("-moved"))
+    lab.run(0)
+    lab.run(2)
+    expect(lab.output(2).locator(".jp-acp-markdown")).to_contain_text("plum")
+    lab.server.call("DELETE", f"api/contents/{old}-moved/analysis.ipynb")
+    lab.until(lambda: lab.sessions()[0]["owner"] is None)

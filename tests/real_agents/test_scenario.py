@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 
 import pytest
 
@@ -169,3 +170,18 @@ def test_opencode_delegates_to_codex(bench):
             assert "Codex did it." in session.turns[0]._repr_mimebundle_()["text/html"]
     assert (request.tool_call.diffs[0].path, file.read_text()) == (str(file), "new\n")
     assert "Codex did it." in bench.model.main_requests[-1].text
+
+
+@pytest.mark.parametrize(("name", "runs"), [("opencode", True), ("kimi", False)])
+def test_an_answer_that_takes_over_a_minute(bench, monkeypatch, runs):
+    """Progress reports keep opencode's call alive. Kimi gives up, and then nothing may run."""
+    monkeypatch.chdir(bench.project)
+    with bench.environment(), contextlib.closing(Kernel()) as kernel:
+        kernel.ok(f"%acp start {bench.name} --allow other")
+        call = bench.tools.mcp("jupyter", "run_python", {"code": "made = 1"})
+        bench.model.play([{"tools": [call]}, {"text": "tick " * 60, "delay": 0.2}])
+        kernel.ok("%acp ask --background -o turn Go.")
+        until(lambda: "Run Python" in kernel.ok("%acp status"), 60)
+        time.sleep(65)
+        assert (kernel.run("%acp respond allow").status == "ok") == runs
+        assert kernel.ok("turn.wait(); 'made' in dir()").endswith(str(runs))

@@ -27,6 +27,8 @@ class Delegates:
         self.launches: dict[str, Launch] = {}
         self._running: dict[str, Session] = {}
         self._started = 0
+        #: By delegate, the cost and the tokens that its caller has been charged.
+        self._charged: dict[str, tuple[float, float]] = {}
 
     async def act(self, turn: TurnState, arguments: Json) -> Json:
         action, runner = arguments["action"], string(arguments.get("runner"))
@@ -111,6 +113,8 @@ class Delegates:
         if not journal.log.locked:
             return
         body = {key: value for key, value in record.items() if key not in ("turn", "type", "at")}
+        if kind in ("usage", "end"):
+            self._charge(name)
         if kind in ("update", "terminal", "notice"):
             journal.record(turn.number, kind, **{**body, "child": name})
         elif kind in ("prompt", "end"):
@@ -125,6 +129,19 @@ class Delegates:
                 journal.record(
                     turn.number, "notice", level="error", text=error["message"], child=name
                 )
+
+    def _charge(self, name: str) -> None:
+        """What a delegate spends counts toward its caller's cost and budget."""
+        child, parent = self._running.get(name), self._session
+        if child is None:
+            return
+        cost, tokens = self._charged.get(name, (0, 0))
+        self._charged[name] = (child.state.cost or 0, child.state.tokens)
+        parent.journal.patch(tokens=parent.state.tokens + child.state.tokens - tokens)
+        if child.state.cost and parent.state.currency in ("", child.state.currency):
+            total = round((parent.state.cost or 0) + child.state.cost - cost, 9)
+            parent.journal.patch(cost=total, currency=child.state.currency)
+        parent.turns.note_usage()
 
     def _waiting(self, name: str) -> list[Request]:
         requests = self._session.requests.open.values()

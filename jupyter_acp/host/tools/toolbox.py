@@ -40,6 +40,11 @@ class Toolbox:
         self._in_order = asyncio.Lock()
         self._claimed: set[tuple[int, str]] = set()
 
+    @property
+    def busy(self) -> bool:
+        """Whether the agent is waiting for us, and so has reason to be silent."""
+        return self._in_order.locked()
+
     def offered(self) -> list[str]:
         state = self._session.state
         names = []

@@ -110,7 +110,9 @@ export class OutputKeeper {
       outputs.clear();
     }
     const place = { session: session.id, turn: turn.turn };
-    const marker = { ...place, version: null, prompt: false, reused: false };
+    // A reload loses an unsaved edit of the cell, and then the turn says what was really sent.
+    const prompt = find()!.sharedModel.getSource() !== source;
+    const marker = { ...place, version: null, prompt, reused: false };
     const text = 'This turn was still running when the notebook was saved.';
     outputs.add(display({ 'text/plain': text, [MIME]: marker }));
     return marker;
