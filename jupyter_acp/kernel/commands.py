@@ -317,9 +317,8 @@ def fork(state: State, options: argparse.Namespace) -> None:
     state.use(
         state.session(options.name) if exists else state.session(options.to).fork(options.name)
     )
-    say(
-        f"{'That session exists already' if exists else 'Forked'}. Prompts now go to {options.name}."
-    )
+    done = "That session exists already" if exists else "Forked"
+    say(f"{done}. Prompts now go to {options.name}.")
 
 
 @subcommand("rename", argument("title", nargs="+", help="the new title"), _TO)

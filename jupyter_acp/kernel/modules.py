@@ -12,13 +12,13 @@ from IPython.core.interactiveshell import InteractiveShell
 
 def stamps(folder: str) -> dict[str, tuple[int, int]]:
     """The time and size of each imported module's file, for the modules in `folder`."""
-    found = {}
+    found, inside = {}, folder + os.sep
     for name, module in list(sys.modules.items()):
         if not issubclass(type(module), ModuleType):
             continue
         # Not getattr, which would make a lazy module load.
         file = object.__getattribute__(module, "__dict__").get("__file__")
-        mine = isinstance(file, str) and file.startswith(folder + os.sep) and file.endswith(".py")
+        mine = isinstance(file, str) and file.startswith(inside) and file.endswith(".py")
         if file and mine and "site-packages" not in file and os.path.exists(file):
             status = os.stat(file)
             found[name] = (status.st_mtime_ns, status.st_size)

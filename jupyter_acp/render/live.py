@@ -21,7 +21,7 @@ from .entries import entry_html, streaming_html
 from .requests import request_html
 
 #: One frame's worth, so that no task in the page runs long.
-_FRAME_CHARACTERS, _ENTRY_WEIGHT = 12_000, 300
+_FRAME_CHARACTERS, _ENTRY_WEIGHT = 12_000, 100
 _STRIP = (
     '<div class="jp-acp-strip"><span class="jp-acp-agent" data-acp="agent"></span>'
     '<span class="jp-acp-pickers" data-acp="pickers"></span>'
@@ -139,7 +139,7 @@ class TurnDrawer(Drawer):
             [len(diff.new_text) + len(diff.old_text or "") for diff in call.diffs] if call else []
         )
         frame.weight += sum(sizes) // 10
-        return sum(min(size, 1500) for size in sizes)
+        return sum(min(size, 400) for size in sizes)
 
     def _capture_message(self, message: Message, frame: Frame, room: int) -> int:
         container = f"{message.id}.text"
