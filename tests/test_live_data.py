@@ -168,7 +168,7 @@ def test_the_gate_asks_remembers_and_is_revoked(kernel, mock):
     assert "ERROR=The user did not allow this." in shown
     kernel.ok(twice, typed=["2"])
     kernel.ok(twice, typed=["3"])
-    assert "allowed for this session" in kernel.ok(twice)
+    assert "as granted for this session" in kernel.ok(twice)
     assert kernel.ok("%acp revoke") == "Revoked run_python.\n"
     kernel.ok(twice, typed=["4", "4"])
     assert kernel.ok("n") == "7"

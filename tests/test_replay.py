@@ -14,6 +14,7 @@ def recorded(mock, project, agent_file):
     agent_file(mine=mock.entry(env={"MY_KEY": "sk-secret-value"}))
     read = {"toolCallId": "r", "title": f"Read {project}/x", "rawOutput": "PRIVATE"}
     edit = {"toolCallId": "e", **edit_call(project / "a.py"), "status": "completed"}
+    edit["title"] = str(project / "a.py")[1:]
     first = [
         ["update", "tool_call", read],
         ["update", "tool_call", edit],
@@ -30,7 +31,7 @@ def recorded(mock, project, agent_file):
 
 def test_the_file_is_fit_to_commit(recorded, tmp_path):
     text = Path("turns.json").read_text()
-    for absent in ("sk-secret", str(tmp_path), "PRIVATE", "ATTACHED"):
+    for absent in ("sk-secret", str(tmp_path)[1:], "PRIVATE", "ATTACHED"):
         assert absent not in text
 
 

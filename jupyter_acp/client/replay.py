@@ -112,6 +112,8 @@ class Replay:
             os.path.realpath(self._cwd): _HERE,
             self._cwd: _HERE,
         }
+        if "/" in self._cwd[1:]:  # As opencode writes it in titles.
+            places[self._cwd.removeprefix("/")] = _HERE
         known = sorted((each for each in places if len(each) > 1), key=len, reverse=True)
         pattern = re.compile(rf"(?<![\w+])({'|'.join(map(re.escape, known))})(?![\w+-])")
         return _mapped(value, lambda text: pattern.sub(lambda found: places[found[1]], text))

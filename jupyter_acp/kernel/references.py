@@ -113,5 +113,5 @@ def _above(state: State) -> Any:
     cell = frontend.link.call(
         "notebook.above", place=frontend.place(), client=client, cell=frontend.cell_id
     )
-    # Without its id and count, it is the same attachment after a restart.
+    # Without its count, it is the same attachment after a restart.
     return cell_text({**cell, "execution_count": None}, 20_000) if cell else _MISSING

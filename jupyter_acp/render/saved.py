@@ -18,7 +18,7 @@ from .entries import entry_html, prose
 from .text import turn_text
 
 #: Prices and shell variables stay literal: MathJax typesets only what asks for it.
-ROOT_CLASSES = "jp-acp-turn mathjax_ignore tex2jax_ignore"
+ROOT_CLASSES = "jp-acp mathjax_ignore tex2jax_ignore"
 _CUT = "Some of this turn is left out (AcpConfig.max_saved_bytes). `%acp export` writes all of it."
 #: The limit is shared with the plain text, and with the notebook's own quoting.
 _HTML_SHARE, _TEXT_SHARE = 0.65, 0.2
@@ -66,7 +66,7 @@ def saved_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -
     # An agent's headings are not sections of the notebook, so its table of contents skips them.
     body = re.sub(r"<(h[1-6])>", r'<\1 class="tocSkip">', tree(None, 0))
     return (
-        f'<div class="{ROOT_CLASSES}">{head}'
+        f'<div class="jp-acp-turn {ROOT_CLASSES}">{head}'
         f"{body}{note(_CUT) * canvas.cut}{chrome.foot_html(turn, canvas)}"
         f'<div class="jp-acp-strip"{MUTED}><small>{strip}</small></div></div>'
     )

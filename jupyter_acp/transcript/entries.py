@@ -109,6 +109,8 @@ class ToolCall(Entry):
     @property
     def label(self) -> str:
         ours = _TOOL_LABELS.get(string(dig(self.notebook_tool, "name")))
+        if f"/{self.title}" in self.paths:  # Outside a git repository, opencode drops the slash.
+            return f"/{self.title}"
         return ours or self.title or self.name or self.kind.capitalize()
 
     @property

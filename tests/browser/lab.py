@@ -142,7 +142,7 @@ class Lab:
         for theme in ("Dark", "Light"):
             self.theme(theme)
             self.picture(f"{name}-{theme.lower()}")
-            found = self.page.evaluate("axe.run('.jp-acp-turn, .jp-acp-sidebar')")["violations"]
+            found = self.page.evaluate("axe.run('.jp-acp, .jp-acp-sidebar')")["violations"]
             serious = [each for each in found if each["impact"] in ("serious", "critical")]
             problems = [
                 (e["id"], n["html"], n["failureSummary"]) for e in serious for n in e["nodes"]

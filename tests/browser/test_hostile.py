@@ -6,7 +6,7 @@ from tests.browser.lab import PANEL
 from tests.support.mock import select
 
 FORBIDDEN = ", ".join(
-    f".jp-acp-turn {each}"
+    f".jp-acp {each}"
     for each in (
         "script",
         "style",
@@ -94,7 +94,7 @@ def test_nothing_runs_and_no_request_leaves_the_page(lab, mock):
     def inspect():
         for _ in range(2):
             lab.page.evaluate(
-                "document.querySelectorAll('.jp-acp-turn details:not([open]) > summary').forEach(s => s.click())"
+                "document.querySelectorAll('.jp-acp details:not([open]) > summary').forEach(s => s.click())"
             )
             lab.page.wait_for_timeout(400)
         assert (

@@ -21,6 +21,7 @@ def test_the_demo_tour_shows_every_part_of_a_turn(lab):
     lab.button("Allow").click()
     lab.finished(1)
     turn = lab.output(1)
+    expect(lab.page.locator(".jp-acp-turn")).to_have_count(1)
     expect(turn).to_contain_text("mean: 13.0 °C")
     expect(turn.locator(".jp-acp-plan")).to_contain_text("4 of 4 done")
     expect(turn.locator("table")).to_contain_text("Docstring")

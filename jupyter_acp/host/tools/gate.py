@@ -73,7 +73,7 @@ class Gate:
         if name == "list_variables":
             standing = "it shows no values"
         elif name in self.granted:
-            standing = f"allowed for this {'turn' if self._standing[name] else 'session'}"
+            standing = f"as granted for this {'turn' if self._standing[name] else 'session'}"
         asked: asyncio.Future[Request] = session.requests.ask(
             turn, "permission", granted=standing, call=call, tool=use, options=options
         )

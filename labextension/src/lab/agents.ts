@@ -27,7 +27,7 @@ interface Agent {
 }
 
 export class AgentCards {
-  readonly node = element('div', 'jp-acp-turn');
+  readonly node = element('div', 'jp-acp');
   private _list = element('ul', 'jp-acp-sessions');
   private _failure = element('div', 'jp-acp-failure');
 
@@ -135,7 +135,7 @@ class EntryForm extends Widget implements Dialog.IBodyWidget<{ id: string; entry
     agent: Agent | null,
     problem: string
   ) {
-    super({ node: element('div', 'jp-acp-turn jp-acp-form') });
+    super({ node: element('div', 'jp-acp jp-acp-form') });
     const variables = Object.entries(_entry.env ?? {}).map(([k, v]) => (v === null ? k : `${k}=${v}`));
     const unchanged = agent?.preset ? " (empty for the preset's)" : '';
     this._add('id', 'Id, as in %acp start', 'input', id).disabled = agent !== null;

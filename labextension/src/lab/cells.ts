@@ -84,7 +84,7 @@ async function offerFix(panel: NotebookPanel, model: ICodeCellModel): Promise<vo
   await cell?.ready;
   if (cell && failed() && !cell.node.querySelector('.jp-acp-fix')) {
     const fix = () => void fixWithAgent(panel, panel.content.widgets.indexOf(cell));
-    const offer = element('div', 'jp-acp-turn jp-acp-fix', button('Fix with agent', fix));
+    const offer = element('div', 'jp-acp jp-acp-fix', button('Fix with agent', fix));
     cell.node.append(offer);
     outputs.changed.connect(() => failed() || offer.remove());
   }

@@ -4,7 +4,7 @@ import { button, element, messageOf } from './dom';
 import type { Host } from './host';
 
 export class Composer {
-  readonly node = element('div', 'jp-acp-turn jp-acp-composer');
+  readonly node = element('div', 'jp-acp jp-acp-composer');
   private _box = element('textarea');
   private _list = element('ul', 'jp-acp-suggestions');
   private _failure = element('div', 'jp-acp-failure');

@@ -31,7 +31,7 @@ export class Patcher {
     if (hadFocus) {
       // Someone who uses the keyboard must not be thrown back to the top of the page.
       const next = controls(container)[Math.max(place, 0)] ?? controls(container)[0];
-      (next ?? container.closest<HTMLElement>('.jp-acp-turn'))?.focus({ preventScroll: true });
+      (next ?? container.closest<HTMLElement>('.jp-acp'))?.focus({ preventScroll: true });
     }
   }
 

@@ -14,7 +14,7 @@ export interface Surroundings {
 }
 
 export class View {
-  readonly node = element('div', 'jp-acp-turn mathjax_ignore tex2jax_ignore');
+  readonly node = element('div', 'jp-acp mathjax_ignore tex2jax_ignore');
   /** Resolves when the first frame is drawn, and rejects if the host cannot show this. */
   readonly ready: Promise<void>;
   private _id = crypto.getRandomValues(new Uint32Array(2)).join('-');
@@ -32,6 +32,7 @@ export class View {
     const body = element('div');
     this._failure.role = 'alert';
     this.node.tabIndex = -1;
+    this.node.classList.toggle('jp-acp-turn', 'turn' in _target);
     this.node.append(body, this._failure);
     this._patcher = new Patcher(body, fragment => this._prepare(fragment));
     this._listen();
@@ -108,7 +109,7 @@ export class View {
     ) =>
       this.node.addEventListener(type, event => {
         const target = event.target as HTMLElement;
-        if (target.closest('.jp-acp-turn') === this.node) {
+        if (target.closest('.jp-acp') === this.node) {
           handle(event, target);
         }
       });
