@@ -30,7 +30,7 @@ def project(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     yield folder
     for each in jupyter_acp.sessions():
-        if each.pid:
+        if each.pid and each.owner:  # A delegate, which has none, ends with its caller.
             jupyter_acp.attach(each.id).stop()
 
 

@@ -17,6 +17,7 @@ from tests.support.waiting import alive, until
 
 def test_a_turn_has_its_parts_in_order(mock, project):
     call = {"toolCallId": "c1", **edit_call(project / "a.py"), "status": "completed"}
+    call["rawInput"] = {"path": str(project / "a.py")}
     with mock.start() as session:
         turn = session.prompt(
             script(
@@ -39,6 +40,7 @@ def test_a_turn_has_its_parts_in_order(mock, project):
     assert [(c.id, c.kind, c.status) for c in turn.tool_calls] == [("c1", "edit", "completed")]
     assert [(d.old_text, d.new_text) for d in turn.diffs] == [("a = 1\n", "a = 2\n")]
     assert (turn.plan[0].content, turn.usage["totalTokens"]) == ("Edit", 7)
+    assert str(project) not in turn._repr_mimebundle_()["text/html"]
     assert turn._repr_mimebundle_()["text/plain"] == (
         "> Let me see.\n\n- [x] Edit\n\nBefore.\n\n• Edit a.py (done)\n```diff\n--- a.py\n+++ a.py\n"
         "@@ -1,1 +1,1 @@\n-a = 1\n+a = 2\n```\n\nAfter."

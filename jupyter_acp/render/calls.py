@@ -151,7 +151,8 @@ def _output_html(call: ToolCall, canvas: Canvas, key: str) -> str:
 def _data(value: object, canvas: Canvas, key: str) -> str:
     if value is None or value == {}:
         return ""
-    if isinstance(value, str):
-        return code_block(value) if len(value) < _HIGHLIGHTED else canvas.output(key, value)
-    text = json.dumps(value, indent=2, ensure_ascii=False)
-    return code_block(text, "json") if len(text) < _HIGHLIGHTED else canvas.output(key, text)
+    text, language = value, ""
+    if not isinstance(text, str):
+        text, language = json.dumps(value, indent=2, ensure_ascii=False), "json"
+    text = canvas.short(text) if canvas.saved else text
+    return code_block(text, language) if len(text) < _HIGHLIGHTED else canvas.output(key, text)

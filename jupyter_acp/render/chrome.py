@@ -79,7 +79,7 @@ def activity_html(text: str) -> str:
 
 def facts(turn: TurnState) -> list[str]:
     """The strip of a turn that is over."""
-    return [turn.agent, *turn.settings.values(), *words.meters(turn.usage), *elapsed(turn)]
+    return [turn.agent, *turn.settings.values(), *words.meters(turn.usage)]
 
 
 def elapsed(turn: TurnState) -> list[str]:

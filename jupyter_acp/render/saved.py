@@ -62,6 +62,7 @@ def saved_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) -
         return "".join(f'<div class="jp-acp-entry"{style}>{part}</div>' for part in parts if part)
 
     head = chrome.head_html(turn, canvas, prompt=prompt, reused=reused)
+    # With no elapsed time, a rerun that does the same saves the same.
     strip = escape(" · ".join(chrome.facts(turn)))
     # An agent's headings are not sections of the notebook, so its table of contents skips them.
     body = re.sub(r"<(h[1-6])>", r'<\1 class="tocSkip">', tree(None, 0))

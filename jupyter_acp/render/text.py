@@ -111,7 +111,8 @@ class TerminalDrawer:
                 self._last = entry.id
         self._version = turn.version
         if turn.done and "end" not in self._printed:
-            self._printed["end"] = end = f"{words.ending(turn)}\n{' · '.join(chrome.facts(turn))}"
+            facts = " · ".join([*chrome.facts(turn), *chrome.elapsed(turn)])
+            self._printed["end"] = end = f"{words.ending(turn)}\n{facts}"
             parts.append(f"\n{paint(clean(end.strip()), '2')}\n")
         elif turn.silence and self._last != "silence":
             self._last = "silence"

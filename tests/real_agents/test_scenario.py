@@ -76,7 +76,7 @@ def test_reason_read_edit_reject_cancel_switch_and_load(bench):
             for c in current["choices"]
             if c["value"] not in (current["value"], "auto", "default")
         ]
-        session.set(model=(chosen := others[0] if others else current["value"]))
+        session.set(model=(chosen := others[:2][-1] if others else current["value"]))
         check_what_we_sent(session)
 
         pid = session.pid
