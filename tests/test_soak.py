@@ -121,17 +121,17 @@ def test_nothing_is_lost_doubled_or_left_behind(tmp_path, mock):
     with Server(tmp_path, app="jupyter_server") as server, ThreadPoolExecutor(SESSIONS) as pool:
         workers = list(pool.map(lambda index: Worker(server, mock, index), range(SESSIONS)))
         blows = Counter()
-        for _ in range(4):
-            quarter = pool.map(
-                lambda each: [each.turn() for _ in range(TURNS // SESSIONS // 4)], workers
+        for _ in range(5):
+            fifth = pool.map(
+                lambda each: [each.turn() for _ in range(TURNS // SESSIONS // 5)], workers
             )
-            blows.update(blow for each in quarter for blow in each)
+            blows.update(blow for each in fifth for blow in each)
             memory.append(round(server.process.memory_info().rss / 1e6))
         for worker in workers:
             numbers = range(1, len(worker.texts) + 1)
             logged = [server.acp("GET", f"sessions/{worker.id}/turns/{n}")["text"] for n in numbers]
             assert logged == worker.texts
-    print(f"\n{dict(blows)}, server MB by quarter {memory}, {time.monotonic() - began:.0f} s")
+    print(f"\n{dict(blows)}, server MB by fifth {memory}, {time.monotonic() - began:.0f} s")
     assert set(blows) == set(BLOWS)
     assert len(mock.prompts) == blows.total()
     assert memory[-1] < 1.1 * memory[0]

@@ -16,7 +16,7 @@ from ..loop import spawn
 from ..render.saved import saved_bundle
 from ..storage import replace_file
 from ..transcript.fold import fold
-from ..transcript.public import public
+from ..transcript.public import PUBLIC_FIELDS, public
 from ..transcript.values import Json
 from .link import Link
 
@@ -137,6 +137,8 @@ class Replay:
 
 
 def _check(entry: Json) -> None:
+    if unknown := {each["type"] for each in entry["records"]} - set(PUBLIC_FIELDS):
+        raise ValueError(f"a record has the unknown type {unknown.pop()!r}")
     records = public(entry["records"])
     kinds = [each["type"] for each in records]
     whole = (

@@ -49,6 +49,8 @@ class AcpSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
             self._to_host(lambda: self._link.peer.receive(parsed))
 
     def on_close(self) -> None:
+        if self.ping_callback:  # Or it keeps this handler alive until its next tick.
+            self.ping_callback.stop()
         self._to_host(lambda: self._link.close())
 
     def _write(self, text: str) -> None:

@@ -4,7 +4,7 @@ from .fold import ROLES
 from .values import Json, dig, mapping, mappings, number
 
 #: By record, the fields that are kept. No `action` is: a file must not be able to add a button.
-_FIELDS = {
+PUBLIC_FIELDS = {
     "prompt": ("text", "agent", "cwd"),
     "start": ("settings",),
     "usage": ("usage",),
@@ -22,7 +22,7 @@ _CALL_FIELDS = ("sessionUpdate", "toolCallId", "title", "name", "kind", "status"
 def public(records: list[Json]) -> list[Json]:
     kept: list[Json] = []
     for record in records:
-        if record["type"] in _FIELDS and (cleaned := _clean(record)):
+        if record["type"] in PUBLIC_FIELDS and (cleaned := _clean(record)):
             if kept and _continues(kept[-1], cleaned):
                 kept[-1]["update"]["content"]["text"] += cleaned["update"]["content"]["text"]
             else:
@@ -32,7 +32,7 @@ def public(records: list[Json]) -> list[Json]:
 
 def _clean(record: Json) -> Json | None:
     kind = record["type"]
-    cleaned = {key: record[key] for key in ("type", "child", *_FIELDS[kind]) if key in record}
+    cleaned = {key: record[key] for key in ("type", "child", *PUBLIC_FIELDS[kind]) if key in record}
     if kind in ("prompt", "start", "end"):
         cleaned["at"] = round(number(record["at"]) or 0, 1)
     if kind == "terminal":
