@@ -1,12 +1,14 @@
 import contextlib
 import json
 import os
+import resource
 
 import pytest
 from hypothesis import settings
 
-import jupyter_acp
 from jupyter_acp.catalog import agent_file_path
+from jupyter_acp.client.link import own_host
+from jupyter_acp.storage import hosts_dir
 from tests.install import IPYKERNEL_6, require
 from tests.support import schema
 from tests.support.kernel import Kernel
@@ -14,6 +16,9 @@ from tests.support.mock import Mock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Each test has a host of its own, whose event loop stays open until the process ends.
+_, MOST_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (min(8192, MOST_FILES), MOST_FILES))
 
 
 @pytest.fixture
@@ -29,9 +34,8 @@ def project(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("JUPYTER_ACP_")]:
         monkeypatch.delenv(name)
     yield folder
-    for each in jupyter_acp.sessions():
-        if each.pid and each.owner:  # A delegate, which has none, ends with its caller.
-            jupyter_acp.attach(each.id).stop()
+    runner = own_host(hosts_dir())
+    runner.thread.run(runner.shut_down())
 
 
 @pytest.fixture

@@ -148,7 +148,7 @@ def test_terminal_front_ends(mock, program):
     mock.play([["say", "streamed"], ["wait_for", "go"], ["ask", edit_call("/a.py")]])
     env = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
     with pexpect.spawn(
-        str(BIN / program[0]), program[1:], encoding="utf-8", timeout=60, env=env
+        str(BIN / program[0]), program[1:], encoding="utf-8", timeout=60, env=env, use_poll=True
     ) as shell:
         for line in ("%load_ext jupyter_acp", f"%acp start {mock.line}", "%acp ask what is df?"):
             shell.expect(r"In \[\d+\]")

@@ -91,6 +91,12 @@ def test_a_straggler_stays_with_its_turn(mock):
     assert (first.text, second.text) == ("TAIL", "next")
 
 
+@pytest.mark.parametrize("chunks", [["v1\n", "Yes. v1\n"], ["v1\nYes. ", "v1\n"]])
+def test_a_banner_that_comes_after_the_first_prompt_is_not_in_the_reply(mock, chunks):
+    mock.configure(session={"_meta": {"piAcp": {"startupInfo": "v1\n"}}})
+    assert mock.start().prompt(script(*(["say", each] for each in chunks))).text == "Yes. v1\n"
+
+
 def test_an_ignored_cancel_stops_the_agent(project, limits):
     limits(cancel_timeout=0.5)
     session = jupyter_acp.start(command=LOAD_AGENT)

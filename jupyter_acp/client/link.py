@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._version import WIRE_VERSION, __version__
 from ..errors import HostError
@@ -16,6 +16,9 @@ from ..loop import LoopThread, spawn
 from ..rpc import METHOD_NOT_FOUND, Peer, RpcError, encode, pump
 from ..storage import HOST_VARIABLE, hosts_dir
 from ..transcript.values import Json
+
+if TYPE_CHECKING:
+    from ..host.runner import Runner
 
 _links: dict[str, "Link"] = {}
 _lock = threading.RLock()
@@ -82,7 +85,7 @@ def default_link(kernel_id: str | None) -> Link:
     if address and kernel_id and (link := _reachable(address, kernel_id)) and link.knows_kernel:
         return link
     with _lock:
-        return link_to(_own_host(hosts_dir()))
+        return link_to(str(own_host(hosts_dir()).address))
 
 
 def _reachable(address: str, kernel_id: str | None) -> Link | None:
@@ -95,13 +98,13 @@ def _reachable(address: str, kernel_id: str | None) -> Link | None:
 
 
 @cache
-def _own_host(folder: Path) -> str:
+def own_host(folder: Path) -> "Runner":
     """One per runtime directory, which is one per process unless the caller changes it."""
     from ..host.runner import Runner
 
     runner, pid = Runner(), os.getpid()
     atexit.register(lambda: pid == os.getpid() and runner.thread.run(runner.shut_down()))
-    return str(runner.address)
+    return runner
 
 
 def _handle(method: str, params: Json) -> Any:
@@ -114,7 +117,7 @@ def _forget() -> None:
     """A forked child has none of our threads."""
     _links.clear()
     client_thread.cache_clear()
-    _own_host.cache_clear()
+    own_host.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):

@@ -74,6 +74,7 @@ class Conversation:
                     "session/close", {"sessionId": self._state.agent_session}
                 )
         response, _ = await self._call("session/new", {})
+        self._session.intake.banner = string(dig(response, "_meta", "piAcp", "startupInfo"))
         system = self._state.options.get("system")
         told = system and not self._state.offers("sessionCapabilities", "systemPrompt")
         preamble = [each for each in self._state.preamble if each != system]

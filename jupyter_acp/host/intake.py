@@ -35,6 +35,8 @@ class Intake:
         self.turn: TurnState | None = None
         #: While a conversation opens, the history that the agent replays.
         self.history: list[Json] | None = None
+        #: A greeting that is still to come. It is no part of a reply, however late it is.
+        self.banner = ""
         self._children: set[str] = set()
         self._last_plan: Json | None = None
         #: The turn, the chunk without its text, and the scope, of the message that is arriving.
@@ -93,6 +95,9 @@ class Intake:
                 if kind == "usage_update":
                     self._session.turns.note_usage()
             return
+        if self.banner and string(dig(update, "content", "text")).startswith(self.banner):
+            update["content"]["text"] = update["content"]["text"].removeprefix(self.banner)
+            self.banner = ""
         if kind == "subagent_update":
             self._children.add(string(update.get("sessionId")))
         if self.history is not None:

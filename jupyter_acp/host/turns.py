@@ -101,28 +101,26 @@ class Turns:
             asyncio.get_running_loop().call_later(_BUDGET_GRACE, self._pause, self._sent)
 
     async def _run(self, turn: TurnState, as_given: TurnState, fresh: bool) -> Json:
-        return {"stop_reason": await self._converse(turn, as_given, fresh)}
+        async with self._one_at_a_time:
+            return {"stop_reason": await self._converse(turn, as_given, fresh)}
 
     async def _converse(self, turn: TurnState, as_given: TurnState, fresh: bool) -> str:
-        async with self._one_at_a_time:
+        if not await self._may_spend(turn):
+            return "cancelled"
+        connection = await self._session.ready(fresh=fresh)
+        if self._session.intake.turn:
+            # Chunks carry no turn id, so stragglers of the last turn must arrive first.
+            await asyncio.sleep(self.ended_at + self._config.late_update_wait - time.monotonic())
+            connection = await self._session.ready()
+        blocks = self._start(turn, as_given)
+        while True:
+            reason = await self._exchange(turn, connection, blocks)
+            if reason != "cancelled" or turn.cancel_requested or not self._paused_for_budget:
+                return reason
             if not await self._may_spend(turn):
                 return "cancelled"
-            connection = await self._session.ready(fresh=fresh)
-            if self._session.intake.turn:
-                # Chunks carry no turn id, so stragglers of the last turn must arrive first.
-                await asyncio.sleep(
-                    self.ended_at + self._config.late_update_wait - time.monotonic()
-                )
-                connection = await self._session.ready()
-            blocks = self._start(turn, as_given)
-            while True:
-                reason = await self._exchange(turn, connection, blocks)
-                if reason != "cancelled" or turn.cancel_requested or not self._paused_for_budget:
-                    return reason
-                if not await self._may_spend(turn):
-                    return "cancelled"
-                connection = await self._session.ready()
-                blocks = [text_block("You were paused. Continue where you stopped.")]
+            connection = await self._session.ready()
+            blocks = [text_block("You were paused. Continue where you stopped.")]
 
     def _start(self, turn: TurnState, as_given: TurnState) -> list[Json]:
         self._journal.record(turn.number, "start", settings=settings.labels(self._state.settings))
