@@ -19,6 +19,8 @@ from tests.support.waiting import alive, until
 TURNS, SESSIONS = map(int, os.environ.get("ACP_SOAK", "80x4").split("x"))
 BLOWS = {"none": 62, "drop": 15, "cancel": 10, "kill": 8, "restart": 5}
 CHUNKS = 40
+#: Each turn carries this, so that a host which kept finished turns would show it.
+BULK_MB = 0.5
 WHOLE = "".join(f"n{number} " for number in range(1, CHUNKS + 1))
 
 
@@ -79,7 +81,9 @@ class Worker:
     def turn(self):
         number = len(self.texts) + 1
         (blow,) = self.random.choices(list(BLOWS), BLOWS.values())
-        sent = self.execute(f"%%acp\n{script(['count', CHUNKS, 0.01])}")
+        sent = self.execute(
+            f"%%acp\n{script(['bulk', int(BULK_MB * 1e6)], ['count', CHUNKS, 0.01])}"
+        )
         until(lambda: self.server.acp("GET", f"sessions/{self.id}")["turn_count"] == number, 120)
         frames, seen, frame = self.frames(number), "", {"done": False}
         while not seen and not frame["done"]:
@@ -113,12 +117,14 @@ class Worker:
 
 
 def text_of(frame):
-    return "".join(event["text"] for event in frame["ops"])
+    return "".join(event.get("text", "") for event in frame["ops"])
 
 
 def test_nothing_is_lost_doubled_or_left_behind(tmp_path, mock):
     memory, began = [], time.monotonic()
-    with Server(tmp_path, app="jupyter_server") as server, ThreadPoolExecutor(SESSIONS) as pool:
+    # Or glibc keeps tens of MB of freed blocks, and a short run cannot tell them from a leak.
+    server = Server(tmp_path, app="jupyter_server", env={"MALLOC_MMAP_THRESHOLD_": "65536"})
+    with server, ThreadPoolExecutor(SESSIONS) as pool:
         workers = list(pool.map(lambda index: Worker(server, mock, index), range(SESSIONS)))
         blows = Counter()
         for _ in range(5):
@@ -134,5 +140,5 @@ def test_nothing_is_lost_doubled_or_left_behind(tmp_path, mock):
     print(f"\n{dict(blows)}, server MB by fifth {memory}, {time.monotonic() - began:.0f} s")
     assert set(blows) == set(BLOWS)
     assert len(mock.prompts) == blows.total()
-    assert memory[-1] < 1.1 * memory[0]
+    assert memory[-1] - memory[0] < TURNS * BULK_MB / 4
     until(lambda: not any(alive(pid) for pid in {each["pid"] for each in mock.log}))

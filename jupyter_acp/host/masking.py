@@ -28,6 +28,10 @@ class Masker:
             self._prefixes = {each[:end] for each in ordered for end in range(1, len(each))}
             self._longest = len(ordered[0])
 
+    def discard(self, token: str) -> None:
+        """From the next `add` on, since a token that was revoked is no secret."""
+        self._secrets.discard(token)
+
     def __call__(self, value: T) -> T:
         return self._mask(value) if self._pattern else value
 

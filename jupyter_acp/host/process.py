@@ -112,7 +112,7 @@ class Process:
         with pipe:
             data = b"first"
             while data:
-                data = os.read(pipe.fileno(), 1 << 18)
+                data = os.read(pipe.fileno(), 1 << 16)
                 if work := reader(data):
                     self._loop.call_soon_threadsafe(handle, work)
                     handled.acquire()

@@ -36,6 +36,8 @@ class View(ABC):
 
     async def next(self) -> Json:
         while not self.closed:
+            if self._burst_begins():
+                self._sent_at = time.monotonic()
             # The first change after a pause goes out at once, and so does a question or the end.
             pause = self._sent_at + self.pace - time.monotonic()
             if pause > 0 and not (self._urgent() or self._behind()):
@@ -55,6 +57,9 @@ class View(ABC):
         self.signal.fire()
 
     def _urgent(self) -> bool:
+        return False
+
+    def _burst_begins(self) -> bool:
         return False
 
     def _behind(self) -> bool:
@@ -121,6 +126,13 @@ class TurnView(PageView):
         super().__init__(session, turn)
         canvas = Canvas(turn.cwd, tool_parse_mode=session.state.agent["tool_parse_mode"])
         self.drawer = TurnDrawer(turn, session.state, canvas, **head)
+        self._waiting = False
+
+    def _burst_begins(self) -> bool:
+        """An agent follows an answer at once, so the two are shown in one step."""
+        answered = self._waiting and not self._open_requests()
+        self._waiting &= not answered
+        return answered
 
     def _behind(self) -> bool:
         return self.drawer.behind
@@ -128,14 +140,16 @@ class TurnView(PageView):
     async def _draw(self) -> tuple[object, Json]:
         turn = self.drawer.turn
         first = next(iter(self.session.journal.unfinished), None) == turn.number
-        waiting = bool(self._open_requests())
-        frame = self.drawer.capture(waiting=waiting, first_in_line=first, live=self._live)
+        self._waiting = bool(self._open_requests())
+        frame = self.drawer.capture(waiting=self._waiting, first_in_line=first, live=self._live)
         done = turn.done and not self.drawer.behind
-        ops = await self._ops(frame)
-        if done and not turn.shown:
-            turn.shown = True
+        return await self._ops(frame), {"done": done}
+
+    async def next(self) -> Json:
+        if self._sent_state.get("done") and not self.drawer.turn.shown:
+            self.drawer.turn.shown = True  # The page has the last frame, since it asks for more.
             self.signal.fire()
-        return ops, {"done": done}
+        return await super().next()
 
 
 class SessionView(PageView):

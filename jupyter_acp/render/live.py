@@ -138,7 +138,7 @@ class TurnDrawer(Drawer):
         sizes = (
             [len(diff.new_text) + len(diff.old_text or "") for diff in call.diffs] if call else []
         )
-        frame.weight += sum(sizes) // 10
+        frame.weight += sum(sizes) // 50
         return sum(min(size, 400) for size in sizes)
 
     def _capture_message(self, message: Message, frame: Frame, room: int) -> int:

@@ -89,6 +89,18 @@ def test_a_request_is_in_view_in_a_small_window_and_works_by_keyboard(lab, mock)
     expect(lab.page.locator(".jp-acp-answered .jp-acp-diff")).to_be_visible()
 
 
+def test_a_click_on_an_option_leaves_the_caret_where_it_was(lab, mock):
+    lab.start(mock, prompt_cell(["ask", command_call("ls")]), "")
+    lab.run(1)
+    expect(lab.button("Yes")).to_be_visible()
+    lab.cell(2).locator(".cm-content").click()
+    lab.page.keyboard.type("total")
+    lab.button("Yes").click()
+    expect(lab.output(1)).to_contain_text("ANSWER=approved")
+    lab.page.keyboard.type(" = 1")
+    assert lab.sources()[2:] == ["total = 1"]
+
+
 @pytest.mark.parametrize("how", ["interrupt", "stop"])
 def test_stopping_cancels_the_turn_and_run_all(lab, mock, how):
     lab.start(

@@ -83,6 +83,9 @@ class Turn:
             if self.cancelled.wait(pause):
                 return
 
+    def bulk(self, size):
+        self.update("tool_call", {"toolCallId": "bulk", "title": "Read", "rawOutput": "x" * size})
+
     def drip(self, name, size):
         text = (HOME / name).read_text()
         for start in range(0, len(text), size):

@@ -67,6 +67,7 @@ class Toolbox:
     def revoke_token(self) -> None:
         if self._token:
             self._session.host.endpoint().revoke(self._token)
+            self._journal.mask.discard(self._token)
             self._token = None
 
     async def call(self, name: str, arguments: Json) -> list[Json]:

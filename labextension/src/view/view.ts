@@ -4,6 +4,9 @@ import { button, element, inSight, keepAtEnd, messageOf, whenSeen } from './dom'
 import type { Frame, Host, Params } from './host';
 import { Patcher } from './patcher';
 
+/** A control that is answered sooner than this never shows as busy, which would only flicker. */
+const UNNOTICED_MS = 100;
+
 /** What the page around a view can do for it. */
 export interface Surroundings {
   host: Host;
@@ -23,6 +26,7 @@ export class View {
   private _clockOffset = 0;
   private _timer = 0;
   private _added: HTMLElement[] = [];
+  private _acting = new Set<Element>();
 
   constructor(
     private _target: Params,
@@ -113,6 +117,12 @@ export class View {
           handle(event, target);
         }
       });
+    on('mousedown', (event, target) => {
+      // The button is about to go, so the caret stays wherever the user was typing.
+      if (target.closest('button.jp-acp-option')) {
+        event.preventDefault();
+      }
+    });
     on('click', (event, target) => {
       const fold = target.closest('summary')?.parentElement as HTMLDetailsElement | undefined;
       const control = target.closest<HTMLElement>('button[data-do], a[data-do]');
@@ -148,12 +158,15 @@ export class View {
     const method = control.dataset.do!;
     const params = { session: this._target.session, ...JSON.parse(control.dataset.with!), ...more };
     const group = control.closest('.jp-acp-request') ?? control;
-    if (group.ariaBusy !== 'true') {
-      group.ariaBusy = 'true';
+    if (!this._acting.has(group)) {
+      this._acting.add(group);
+      const slow = setTimeout(() => (group.ariaBusy = 'true'), UNNOTICED_MS);
       if (!(await this._call(method, params))) {
         undoChange(control);
       }
+      clearTimeout(slow);
       group.ariaBusy = null;
+      this._acting.delete(group);
     }
   }
 
