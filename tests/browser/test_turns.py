@@ -229,6 +229,18 @@ def test_long_output_comes_a_page_at_a_time_and_terminals_are_live(lab, mock):
     expect(lab.output(1)).to_contain_text("v299 += 299")
 
 
+def test_a_slow_click_opens_a_call_whose_output_is_streaming(lab, mock):
+    shell = "echo first; while :; do date +%N; sleep 0.01; done"
+    mock.play([["terminal", {"command": shell}]])
+    lab.start(mock, "%%acp\nGo")
+    lab.run(1)
+    expect(lab.page.locator(".jp-acp-tail")).to_contain_text(re.compile(r"(\d+\n){7}"))
+    where = "document.querySelector('.jp-acp-call summary').getBoundingClientRect().toJSON()"
+    box = lab.page.evaluate(where)
+    lab.page.mouse.click(box["x"] + 30, box["y"] + 10, delay=150)
+    expect(lab.page.locator(".jp-acp-call[open] .jp-acp-body")).to_contain_text("first")
+
+
 def test_a_terminal_login_opens_a_jupyter_terminal(lab, mock):
     mock.offer(
         [

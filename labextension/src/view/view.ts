@@ -3,6 +3,7 @@
 import { button, element, inSight, keepAtEnd, messageOf, whenSeen } from './dom';
 import type { Frame, Host, Params } from './host';
 import { Patcher } from './patcher';
+import { steadyUnderPress } from './steady';
 
 /** A control that is answered sooner than this never shows as busy, which would only flicker. */
 const UNNOTICED_MS = 100;
@@ -27,6 +28,9 @@ export class View {
   private _timer = 0;
   private _added: HTMLElement[] = [];
   private _acting = new Set<Element>();
+  /** Folds that the user has opened or closed, until the host knows of it. */
+  private _toggling = new Map<string, boolean>();
+  private _change: (change: () => void) => void;
 
   constructor(
     private _target: Params,
@@ -39,10 +43,11 @@ export class View {
     this.node.classList.toggle('jp-acp-turn', 'turn' in _target);
     this.node.append(body, this._failure);
     this._patcher = new Patcher(body, fragment => this._prepare(fragment));
+    this._change = steadyUnderPress(this.node, _signal);
     this._listen();
     this.ready = new Promise((resolve, reject) => {
       const follower = {
-        frame: (frame: Frame) => resolve(this._draw(frame)),
+        frame: (frame: Frame) => this._change(() => resolve(this._draw(frame))),
         paused: () => this._say('The connection to the server is lost. Reconnecting…', true),
         failed: (error: Error) => reject(this._say(error.message, true) ?? error)
       };
@@ -69,6 +74,9 @@ export class View {
     addCodeButtons(fragment, this._around);
     for (const control of fragment.querySelectorAll<HTMLElement>('[data-do^="page."]')) {
       control.hidden = !this._around.actions[control.dataset.do!];
+    }
+    for (const [key, open] of this._toggling) {
+      fragment.querySelector(`[data-fold="${key}"]`)?.toggleAttribute('open', open);
     }
     this._added.push(
       ...fragment.querySelectorAll<HTMLElement>(
@@ -127,7 +135,7 @@ export class View {
       const fold = target.closest('summary')?.parentElement as HTMLDetailsElement | undefined;
       const control = target.closest<HTMLElement>('button[data-do], a[data-do]');
       if (fold?.dataset.fold) {
-        void this._call('view.toggle', { view: this._id, key: fold.dataset.fold, open: !fold.open });
+        void this._toggle(fold.dataset.fold, !fold.open);
       } else if (control && event.detail > 1) {
         // The second half of a double click could land on the next request's button.
         event.preventDefault();
@@ -152,6 +160,12 @@ export class View {
         void this._act(picker, { value: picker.type === 'checkbox' ? picker.checked : picker.value });
       }
     });
+  }
+
+  private async _toggle(key: string, open: boolean): Promise<void> {
+    this._toggling.set(key, open);
+    await this._call('view.toggle', { view: this._id, key, open });
+    this._change(() => this._toggling.delete(key));
   }
 
   private async _act(control: HTMLElement, more: Params): Promise<void> {
