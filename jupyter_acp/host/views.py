@@ -121,6 +121,8 @@ class PageView(InSession):
 
 class TurnView(PageView):
     drawer: TurnDrawer
+    #: Frames are not in step with the screen's, so at its own rate they would often miss one.
+    pace = _FRAME_SECONDS / 2
 
     def __init__(self, session: Session, turn: TurnState, **head: bool) -> None:
         super().__init__(session, turn)
