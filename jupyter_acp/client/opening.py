@@ -160,7 +160,10 @@ def find_spec(
         return catalog.command_spec([os.fspath(each) for each in command])
     agent = agent or catalog.default_agent(os.environ)
     if not agent:
-        raise UsageError("Name an agent, as in `%acp start demo`. `%acp agents` lists them.")
+        raise UsageError(
+            "Name an agent, as in `%acp start demo` or, in a shell, `--agent demo`. "
+            "`%acp agents` and `jupyter acp agents` list them."
+        )
     return catalog.find(agent)
 
 
