@@ -31,7 +31,7 @@ def main(results, picture):
         )
         axes.bar_label(bars, [f"{value:,.0f}" for value in values], padding=3, fontsize=8)
     axes.set_yticks(range(len(ROWS)), [row[-1] for row in ROWS])
-    axes.set(xscale="log", xlim=(5, 2e5), xlabel="milliseconds, on a log scale; shorter is better")
+    axes.set(xscale="log", xlim=(3, 2e5), xlabel="milliseconds, on a log scale; shorter is better")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
