@@ -29,7 +29,8 @@ def test_the_list_of_sessions(lab, mock):
     lab.review("sidebar")
     sidebar(lab)
     press(card, "Notebook")
-    expect(lab.page.locator(".jp-Notebook")).to_be_visible()
+    expect(lab.page.locator(".jp-Notebook")).to_be_visible()  # `cell` looks in the tab in front.
+    expect(lab.cell(1)).to_be_visible()
     press(card, "Stop")
     expect(card).to_contain_text("Idle")
     lab.command("running:show-panel")

@@ -23,15 +23,16 @@ export class Patcher {
     const old = this._tails.get(container) ?? [];
     const hadFocus = old.some(node => node.contains(active));
     const place = hadFocus ? controls(container).indexOf(active as HTMLElement) : -1;
-    if (hadFocus) {
-      // Focusing forces a layout, so it waits for the one that the browser is about to do.
-      requestAnimationFrame(() => refocus(container, place));
-    }
     old.forEach(node => node.remove());
     const [kept, passing] = [this._parse(final), this._parse(tail)];
     this._tails.set(container, [...passing.childNodes]);
     const large = final.length > LARGE && container.matches('.jp-acp-markdown');
     container.append(large ? deferred(kept) : kept, passing);
+    if (hadFocus) {
+      // Someone who uses the keyboard must not be thrown back to the top of the page.
+      const next = controls(container)[Math.max(place, 0)] ?? controls(container)[0];
+      (next ?? container.closest<HTMLElement>('.jp-acp'))?.focus({ preventScroll: true });
+    }
   }
 
   private _parse(html: string): DocumentFragment {
@@ -52,14 +53,6 @@ function deferred(content: DocumentFragment): HTMLElement {
   chunk.style.containIntrinsicHeight = `auto ${Math.round(content.textContent.length / 2)}px`;
   chunk.append(content);
   return chunk;
-}
-
-/** Someone who uses the keyboard must not be thrown back to the top of the page. */
-function refocus(container: Element, place: number): void {
-  if (document.activeElement === document.body) {
-    const next = controls(container)[Math.max(place, 0)] ?? controls(container)[0];
-    (next ?? container.closest<HTMLElement>('.jp-acp'))?.focus({ preventScroll: true });
-  }
 }
 
 function controls(container: Element): HTMLElement[] {
