@@ -179,7 +179,7 @@ def test_each_limit_names_its_setting(mock, limits, agent_file):
 
 
 def test_the_full_size_limits_hold_under_a_memory_cap(project):
-    """64 MiB is taken, more is refused, and a terminal's 100 MB does not stay in memory."""
+    """A record of 60 MiB is taken and saved cut, and one of 200 MiB is refused."""
     code = f"""
 import resource
 resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20,) * 2)
