@@ -1,4 +1,4 @@
 __version__ = "0.1.0"
 
 #: Raised whenever a kernel, a page or a server would misread what another version sends.
-WIRE_VERSION = 1
+WIRE_VERSION = 2

@@ -5,14 +5,17 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
+from .catalog import AgentInfo
 from .client import listing, opening
 from .client.context import Context, attachments
 from .client.frontend import Frontend
-from .client.listing import AgentInfo, SessionInfo, Table
+from .client.link import Link
+from .client.listing import Table
 from .client.opening import StartOptions
 from .client.request import Request
-from .client.session import Session
-from .client.turn import Turn
+from .client.session import Session, Turn
+from .wire.checking import argument
+from .wire.results import Card, SessionInfo
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -76,6 +79,7 @@ def map(
     from .client.mapping import Job, run_map
 
     job = Job.of(agent, returns, timeout, options)
+    progress = argument("progress", progress, bool | None)
     shown = _frontend().attended if progress is None else progress
     return run_map(job, prompts, concurrency, executor, checkpoint, options.get("budget"), shown)
 
@@ -94,14 +98,20 @@ def compare(
     """
     from .client.comparing import compare
 
-    sent = {"text": prompt, "attachments": attachments(context)}
-    return compare(_frontend(), agents, sent, check, options, show=False)
+    return compare(_frontend(), agents, prompt, attachments(context), check, options, show=False)
+
+
+class _Script(Frontend):
+    def widget(self, link: Link, session: Card) -> Any:
+        from .widgets import Conversation
+
+        return Conversation(Session(self, link, session))
 
 
 def _frontend() -> Frontend:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None:
-        return Frontend()
+        return _Script()
     from .kernel.frontend import frontend_of
 
     return frontend_of(shell)

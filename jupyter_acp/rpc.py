@@ -13,6 +13,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from . import errors
+from .transcript.shapes import ErrorInfo
 from .transcript.values import Json, dig, mapping, string
 
 METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = -32601, -32602, -32603
@@ -20,6 +21,9 @@ AUTH_REQUIRED, NOT_FOUND, CANCELLED = -32000, -32002, -32800
 #: Our own code, for an `AcpError` whose class is named in the error's data.
 OUR_ERROR = 1
 
+#: One message of JSON-RPC, around its parameters or its result.
+Message = dict[str, Any]
+Send = Callable[[Message], object]
 Handler = Callable[[str, Json], Any]
 _log = logging.getLogger(__name__)
 
@@ -32,25 +36,25 @@ class RpcError(errors.AgentError):
         self.code, self.data = code, data
 
 
-def encode(message: Json) -> bytes:
+def encode(message: Message) -> bytes:
     return json.dumps(message, separators=(",", ":")).encode() + b"\n"
 
 
-def describe(error: errors.AcpError) -> Json:
+def describe(error: errors.AcpError) -> ErrorInfo:
     kind = next(cls for cls in type(error).__mro__ if cls.__module__ == errors.__name__)
     return {"type": kind.__name__, "message": str(error)}
 
 
-def revive(described: Json) -> errors.AcpError:
+def revive(described: ErrorInfo) -> errors.AcpError:
     """The error that `describe` was given."""
-    kind = getattr(errors, string(described.get("type")), None)
+    kind = getattr(errors, described["type"], None)
     known = isinstance(kind, type) and issubclass(kind, errors.AcpError)
     error: errors.AcpError = (kind if kind and known else errors.AcpError)(described["message"])
     return error
 
 
 class Peer:
-    def __init__(self, send: Callable[[Json], object], handle: Handler) -> None:
+    def __init__(self, send: Send, handle: Handler) -> None:
         self._send, self._handle = send, handle
         self._ids = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Any]] = {}
@@ -74,7 +78,7 @@ class Peer:
         finally:
             del self._waiting[request_id]
 
-    def receive(self, message: Json) -> None:
+    def receive(self, message: Message) -> None:
         method, params = message.get("method"), mapping(message.get("params"))
         if method is None:
             self._settle(message)
@@ -98,7 +102,7 @@ class Peer:
         if not self.closed:
             self._send({"jsonrpc": "2.0", **message})
 
-    def _settle(self, message: Json) -> None:
+    def _settle(self, message: Message) -> None:
         request_id, error = message.get("id"), message.get("error")
         reply = self._waiting.get(request_id) if isinstance(request_id, int) else None
         if reply is None or reply.done():
@@ -109,7 +113,7 @@ class Peer:
         code, data = dig(error, "code"), dig(error, "data")
         text = string(dig(error, "message")) or str(error)
         if code == OUR_ERROR and dig(data, "type"):
-            reply.set_exception(revive({**data, "message": text}))
+            reply.set_exception(revive({"type": string(data["type"]), "message": text}))
         else:
             reply.set_exception(RpcError(code, text, data))
 
@@ -139,7 +143,7 @@ class Peer:
         task.add_done_callback(finish)
 
     def _fail(self, request_id: object, error: BaseException) -> None:
-        reply: Json = {"code": INTERNAL_ERROR, "message": str(error)}
+        reply: Message = {"code": INTERNAL_ERROR, "message": str(error)}
         if isinstance(error, RpcError):
             reply["code"] = error.code
         elif isinstance(error, errors.AcpError):

@@ -6,12 +6,12 @@ import json
 import sys
 import threading
 
-from .rpc import Handler, Peer, encode
-from .transcript.values import Json, mapping
+from .rpc import Handler, Message, Peer, encode
+from .transcript.values import mapping
 
 
 def stdio_peer(handle: Handler) -> Peer:
-    def send(message: Json) -> None:
+    def send(message: Message) -> None:
         with contextlib.suppress(BrokenPipeError):
             sys.stdout.buffer.write(encode(message))
             sys.stdout.buffer.flush()

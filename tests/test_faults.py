@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import jupyter_acp
-from tests.support.mock import LOAD_AGENT, command_call, script
+from tests.support.mock import LOAD_AGENT, command_call, open_view, script, view_call
 from tests.support.waiting import alive, until
 
 
@@ -91,12 +91,6 @@ def test_a_straggler_stays_with_its_turn(mock):
     assert (first.text, second.text) == ("TAIL", "next")
 
 
-@pytest.mark.parametrize("chunks", [["v1\n", "Yes. v1\n"], ["v1\nYes. ", "v1\n"]])
-def test_a_banner_that_comes_after_the_first_prompt_is_not_in_the_reply(mock, chunks):
-    mock.configure(session={"_meta": {"piAcp": {"startupInfo": "v1\n"}}})
-    assert mock.start().prompt(script(*(["say", each] for each in chunks))).text == "Yes. v1\n"
-
-
 def test_an_ignored_cancel_stops_the_agent(project, limits):
     limits(cancel_timeout=0.5)
     session = jupyter_acp.start(command=LOAD_AGENT)
@@ -130,11 +124,11 @@ def test_silence_is_shown_with_stderr_and_then_is_an_error(mock, limits):
             ["stderr", "x" * 99 + "\n", 10_000], ["stderr", "Rate limit exceeded"], ["sleep", 60]
         )
     )
-    shown = json.dumps(session.call("view.open", view="v", turn=turn.number))
+    shown = json.dumps(open_view(session, "v", turn))
     while "has been silent for" not in shown:
-        shown = json.dumps(session.link.call("view.next", view="v"))
-    session.link.call("view.toggle", view="v", key="stderr", open=True)
-    assert "Rate limit exceeded" in json.dumps(session.link.call("view.next", view="v"))
+        shown = json.dumps(view_call(session, "view.next", view="v"))
+    view_call(session, "view.toggle", view="v", key="stderr", open=True)
+    assert "Rate limit exceeded" in json.dumps(view_call(session, "view.next", view="v"))
     with pytest.raises(jupyter_acp.LimitError, match="silence_timeout"):
         turn.wait()
 
@@ -297,10 +291,10 @@ session.prompt("room again")
 def test_a_viewer_that_never_reads_stalls_nobody(project):
     session = jupyter_acp.start(command=LOAD_AGENT)
     turn = session.submit("load:stream chunks=30000")
-    session.call("view.open", view="slow", turn=turn.number)
+    open_view(session, "slow", turn)
     assert turn.wait().text.endswith("END-0")
-    frames = [session.link.call("view.next", view="slow")]
+    frames = [view_call(session, "view.next", view="slow")]
     while not frames[-1]["done"]:
-        frames.append(session.link.call("view.next", view="slow"))
+        frames.append(view_call(session, "view.next", view="slow"))
     assert "END-0" in json.dumps(frames[-1])
     assert max(len(json.dumps(frame)) for frame in frames) < 150_000

@@ -221,7 +221,7 @@ def test_a_bare_front_end_answers_through_the_widget_while_cells_queue(either_ke
         content = message["content"]
         if target := content.get("data", {}).get("state", {}).get("_target"):
             widget.update(id=content["comm_id"], target=target)
-            tell("view.open", {**target, "view": "v"})
+            tell("view.open", {"target": target, "view": "v"})
         elif found := re.search(r"request&quot;: &quot;(\w+)", json.dumps(content)):
             tell(
                 "request.respond",

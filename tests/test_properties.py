@@ -2,24 +2,24 @@
 
 import itertools
 import json
-import re
 import warnings
 from collections import deque
 from pathlib import Path
 
+import msgspec
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import jupyter_acp
-from jupyter_acp.host.framing import Framer
-from jupyter_acp.host.log import SessionLog
-from jupyter_acp.host.masking import MaskedStream, Masker
+from jupyter_acp.host.agent.framing import Framer
+from jupyter_acp.host.journal.log import SessionLog
 from jupyter_acp.render.canvas import Canvas
 from jupyter_acp.render.live import TurnDrawer
 from jupyter_acp.render.saved import saved_bundle
 from jupyter_acp.render.text import TerminalDrawer
 from jupyter_acp.transcript.fold import apply, fold
 from jupyter_acp.transcript.public import public
+from jupyter_acp.transcript.records import End, Prompt, Update, read
 from jupyter_acp.transcript.session import SessionState
 from jupyter_acp.transcript.snapshot import snapshot
 from jupyter_acp.transcript.turn import TurnState
@@ -111,8 +111,12 @@ updates = st.one_of(
         summary=junk,
     ),
 )
-PROMPT = {"type": "prompt", "at": 1, "text": "Go", "agent": "A", "cwd": "/p"}
-END = {"type": "end", "at": 2, "stop_reason": "end_turn"}
+PROMPT = Prompt("Go", "A", "/p", at=1)
+END = End("end_turn", at=2)
+
+
+def as_json(value):
+    return json.loads(json.dumps(msgspec.to_builtins(value)))
 
 
 class Page:
@@ -146,9 +150,7 @@ class Page:
     st.lists(st.tuples(updates, st.none() | ids, st.booleans()), max_size=14), st.integers(0, 14)
 )
 def test_a_page_that_followed_equals_one_that_came_late(steps, ends_at):
-    records = [
-        ({"type": "update", "update": u, **({"child": c} if c else {})}, cut) for u, c, cut in steps
-    ]
+    records = [(Update(u, child=c), cut) for u, c, cut in steps]
     records.insert(ends_at, (END, True))
     turn = TurnState(1)
     apply(turn, PROMPT)
@@ -157,7 +159,7 @@ def test_a_page_that_followed_equals_one_that_came_late(steps, ends_at):
         apply(turn, record)
         if cut:
             live.catch_up(), terminal.draw()
-    stored = json.loads(json.dumps([PROMPT, *(record for record, _ in records)]))
+    stored = [read(as_json(each)) for each in (PROMPT, *(record for record, _ in records))]
     assert live.catch_up() == Page(turn).catch_up() == Page(fold(1, stored)).catch_up()
     assert snapshot(fold(1, stored)) == snapshot(turn)
     dom(saved_bundle(turn, 1 << 20, private=True, prompt=True, reused=False)["text/html"])
@@ -183,13 +185,13 @@ def test_a_real_host_gives_one_transcript_live_on_reattaching_and_from_the_log(m
         streamed = "".join(event.text for event in turn if event.kind == "text")
         log = SessionLog(path.parent, session.id)
         records = [
-            record
+            read(record)
             for _, line in log.scan()
             if (record := json.loads(line)).get("turn") == turn.number
         ]
         held = jupyter_acp.attach(session.id).call("turn.get", turn=turn.number)
-        assert held == json.loads(json.dumps(snapshot(fold(turn.number, records))))
-        direct = fold(1, [{"type": "update", "update": each} for each in sent])
+        assert held == as_json(snapshot(fold(turn.number, records)))
+        direct = fold(1, map(Update, sent))
         assert streamed == "".join(held["messages"]) == "".join(direct.messages("agent"))
 
     with warnings.catch_warnings(action="ignore"):
@@ -215,12 +217,3 @@ def test_arbitrary_bytes_never_break_the_reader(lines, cuts):
     messages = [m for start, end in itertools.pairwise(edges) for m in framer.feed(data[start:end])]
     assert messages[-1] == wanted
     json.dumps(messages, ensure_ascii=False, allow_nan=False, indent=1).encode()
-
-
-@given(st.lists(st.sampled_from(["abc", "123", "a", "bc1", "23", " "])))
-def test_a_secret_is_masked_however_it_is_cut(pieces):
-    (mask := Masker()).add(["abc123"])
-    stream = MaskedStream(mask)
-    shown = "".join(map(stream.feed, pieces)) + stream.flush()
-    expected = "(ab?)?••••••".join("".join(pieces).split("abc123"))
-    assert re.fullmatch(expected, shown)

@@ -123,7 +123,7 @@ def test_attachments_take_the_richest_form_that_the_agent_accepts(mock, project)
         return [block["type"] for block in mock.received("session/prompt")[-1]["prompt"][1:]]
 
     assert kinds("text", project / "a.bin") == ["resource", "resource_link"]
-    assert kinds("text", project / "a.png") == ["text", "image"]
+    assert kinds("text", project / "a.png") == ["resource", "image"]
     mock.offer(promptCapabilities={})
     with pytest.warns(UserWarning, match="a.png was not sent"):
         assert kinds("text", project / "a.png") == ["text"]

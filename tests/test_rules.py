@@ -3,15 +3,16 @@
 import pytest
 
 import jupyter_acp
-from jupyter_acp.host.rules import parse_rules, rule_for
+from jupyter_acp.host.requests.rules import parse_rules, rule_for
 from jupyter_acp.transcript.fold import fold
+from jupyter_acp.transcript.records import Update
 from tests.support.mock import command_call, edit_call, script
 from tests.support.waiting import until
 
 
 def call_of(fields):
     update = {"sessionUpdate": "tool_call", "toolCallId": "1", **fields}
-    return fold(1, [{"type": "update", "update": update}]).tool_calls[0]
+    return fold(1, [Update(update)]).tool_calls[0]
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import websocket
 from jupyter_server.auth import passwd
 from openapi_spec_validator import validate
 
-from jupyter_acp.server.routes import ROUTES
-from tests.support.mock import command_call, script
+from jupyter_acp.server.routing import ROUTES
+from tests.support.mock import command_call, script, select
 from tests.support.server import Server
 from tests.support.waiting import alive, until
 
@@ -62,7 +62,8 @@ def test_every_route_and_the_socket_are_guarded(tmp_path):
             return 101
 
         table = [(each.method, each.path, each.action) for each in ROUTES] + [
-            ("GET", "socket", "execute")
+            ("GET", "socket", "execute"),
+            ("GET", "openapi.json", "read"),
         ]
         for method, path, action in table:
             assert action == "execute" or method == "GET"
@@ -93,6 +94,9 @@ def test_every_documented_operation_works_as_documented(server, mock):
         called.add((method, template))
         return response.json() if response.content else None
 
+    offered = {name: {} for name in ("list", "fork", "delete")}
+    mock.offer([{"id": "key", "name": "Key"}], sessionCapabilities=offered, auth={"logout": {}})
+    mock.configure(session={"configOptions": [select("model", "model", "small", "big")]})
     call("PUT", "agents", {"mine": mock.entry(), "codex": {"enabled": False}})
     assert call("PUT", "agents/{id}", mock.entry(name="Mine"), id="mine")["name"] == "Mine"
     assert call("GET", "agents/{id}", id="codex")["enabled"] is False
@@ -117,6 +121,28 @@ def test_every_documented_operation_works_as_documented(server, mock):
         )
     assert turn["text"] == "ANSWER=abort "
     call("POST", "sessions/{id}/turns/{number}/cancel", id=id, number=1)
+    result = call("POST", "sessions/{id}/turns/{number}/result", id=id, number=1)
+    assert result["turn"]["stop_reason"] == "cancelled"
+
+    def on(method, tail, body=None, query=None, **parts):
+        return call(method, f"sessions/{{id}}/{tail}", body, query, id=id, **parts)
+
+    on("POST", "attach", {"env": {}})
+    on("POST", "settings", {"name": "model", "value": "big"})
+    on("POST", "title", {"title": "Tidy"})
+    state = on("POST", "state", {})
+    assert (state["title"], state["settings"][0]["value"]) == ("Tidy", "big")
+    assert on("POST", "forks", {"name": "branch"})["turn_count"] == 1
+    assert on("GET", "export", None, {"kind": "markdown"}).startswith("# Tidy")
+    assert on("POST", "log")["protocol"]
+    assert [on("POST", "pending"), on("GET", "grants"), on("DELETE", "grants")] == [[]] * 3
+    assert len(on("POST", "stored", {})) == 2
+    on("DELETE", "stored/{agent_session}", agent_session="old")
+    assert mock.received("session/delete") == [{"sessionId": "old"}]
+    login = on("POST", "login", {})["turn"]
+    assert on("POST", "turns/{number}/result", number=login)["turn"]["stop_reason"] == "end_turn"
+    on("POST", "logout")
+    assert (on("POST", "cancel"), on("POST", "stop")) == (0, None)
     call("DELETE", "sessions/{id}", None, {"forget": "true"}, id=id)
     assert list(server.data.rglob(f"{id}*")) == []
     assert called == {
@@ -127,6 +153,12 @@ def test_every_documented_operation_works_as_documented(server, mock):
 def test_mistakes_get_a_status_and_a_message(server):
     for method, path, body, status, said in [
         ("POST", "sessions", {"agnet": "demo"}, 400, "agnet"),
+        ("POST", "sessions", {"agent": "demo", "name": 1}, 400, "name must be a string"),
+        ("POST", "sessions", {"agent": "demo", "allow": [1]}, 400, "allow[0] must be a string"),
+        ("POST", "sessions", {"agent": "demo", "origin": {}}, 400, "no option 'origin'"),
+        ("POST", "sessions", ["demo"], 400, "must be a mapping"),
+        ("POST", "sessions/x/turns", {}, 400, "text is required"),
+        ("GET", "sessions/x/turns/1?wait=9999", None, 400, "wait"),
         ("POST", "sessions", {"agent": "nobody"}, 404, "nobody"),
         ("POST", "sessions", {"command": ["no-such-program"]}, 502, "not found"),
         ("GET", "sessions/..%2F..%2Fx/turns/1", None, 404, ""),
@@ -138,6 +170,21 @@ def test_mistakes_get_a_status_and_a_message(server):
         assert (response.status_code, said in response.json()["message"]) == (status, True), (
             response.text
         )
+
+
+def test_a_caller_with_no_kernel_gets_mentions_and_typed_retries(server, mock):
+    (server.root / "notes.txt").write_text("three rows")
+    mock.play([["say", "many"]], [["say", '["sk-secret-123"]']])
+    start = {"command": mock.command, "name": "a", "env": {"MY_KEY": "sk-secret-123"}}
+    server.acp("POST", "sessions", start)
+    prompt = {"text": "Count @notes.txt, @none", "mentions": True, "returns": {"type": "array"}}
+    first = server.acp("POST", "sessions/a/turns", prompt)
+    assert (first["attachments"], len(first["notices"])) == (["@notes.txt"], 1)
+    assert server.acp("POST", "sessions/a/turns/1/result")["retry"] == 2
+    assert server.acp("POST", "sessions/a/turns/2/result")["answer"] == '["sk-secret-123"]'
+    assert server.acp("GET", "sessions/a/turns/2")["text"] == '["••••••"]'
+    refused = server.call("POST", "api/acp/sessions/a/turns", {"text": "a", "returns": {"type": 1}})
+    assert (refused.status_code, "not a JSON Schema" in refused.text) == (400, True)
 
 
 def test_stored_values_are_never_sent_back(server, mock):

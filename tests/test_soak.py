@@ -67,7 +67,10 @@ class Worker:
 
     def frames(self, turn):
         viewer = self.connect("api/acp/socket")
-        method, params = "view.open", {"session": self.id, "turn": turn, "form": "events"}
+        method, params = (
+            "view.open",
+            {"target": {"session": self.id, "turn": turn, "form": "events"}},
+        )
         try:
             while True:
                 viewer.send(
@@ -117,7 +120,7 @@ class Worker:
 
 
 def text_of(frame):
-    return "".join(event.get("text", "") for event in frame["ops"])
+    return "".join(event.get("text", "") for event in frame["events"])
 
 
 def test_nothing_is_lost_doubled_or_left_behind(tmp_path, mock):

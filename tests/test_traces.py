@@ -8,7 +8,8 @@ import pytest
 from jupyter_acp.render.saved import saved_bundle
 from jupyter_acp.transcript.entries import Unknown
 from jupyter_acp.transcript.fold import fold
-from jupyter_acp.transcript.session import SessionState
+from jupyter_acp.transcript.records import read
+from jupyter_acp.transcript.session import SESSION_UPDATES
 from tests.render.page import dom
 
 TRACES = sorted((Path(__file__).parents[2] / "shared/agents/traces").glob("*.jsonl"))
@@ -31,7 +32,9 @@ def turns_of(path):
                 [{"type": "prompt", "at": 0, "text": text, "agent": "A", "cwd": "/workspace"}]
             )
             running[key] = (params["sessionId"], turns[-1])
-        elif method == "session/update" and SessionState("").patch_for(params["update"]) is None:
+        elif (
+            method == "session/update" and params["update"]["sessionUpdate"] not in SESSION_UPDATES
+        ):
             records.append({"type": "update", "update": params["update"]})
         elif method == "session/request_permission" and "toolCall" in params:
             asked[key] = records
@@ -46,7 +49,7 @@ def turns_of(path):
         elif method is None and inbound and key in running:
             reason = message.get("result", {}).get("stopReason", "error")
             running.pop(key)[1].append({"type": "end", "at": 1, "stop_reason": reason})
-    return [fold(number, records) for number, records in enumerate(turns, 1)]
+    return [fold(number, map(read, records)) for number, records in enumerate(turns, 1)]
 
 
 @pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)

@@ -2,22 +2,35 @@
 
 from jupyter_acp.catalog.agent_file import agent_file_path, remove, save, save_all, user_entries
 from jupyter_acp.catalog.launch import Launch, prepare
-from jupyter_acp.catalog.lookup import command_spec, default_agent, find, load
+from jupyter_acp.catalog.lookup import (
+    AgentInfo,
+    choose,
+    command_spec,
+    default_agent,
+    find,
+    load,
+    survey,
+)
+from jupyter_acp.catalog.presets import quirks_of
 from jupyter_acp.catalog.programs import locate
-from jupyter_acp.catalog.spec import AgentSpec
+from jupyter_acp.transcript.spec import AgentSpec
 
 __all__ = [
+    "AgentInfo",
     "AgentSpec",
     "Launch",
     "agent_file_path",
+    "choose",
     "command_spec",
     "default_agent",
     "find",
     "load",
     "locate",
     "prepare",
+    "quirks_of",
     "remove",
     "save",
     "save_all",
+    "survey",
     "user_entries",
 ]

@@ -10,9 +10,9 @@ from jupyter_core.paths import jupyter_config_dir
 
 from jupyter_acp.catalog import entries, json_text
 from jupyter_acp.catalog.presets import fold, preset_named
-from jupyter_acp.catalog.spec import AgentSpec, Json
 from jupyter_acp.errors import ConfigError, NotFoundError
 from jupyter_acp.storage import replace_file
+from jupyter_acp.transcript.spec import AgentEntry, AgentSpec
 
 _ZED_BLOCK = "agent_servers"
 
@@ -21,26 +21,30 @@ def agent_file_path() -> Path:
     return Path(jupyter_config_dir(), "acp_agents.json")
 
 
-def user_entries() -> dict[str, Json]:
-    """What the file says of each agent, by id, in the form that ``save`` takes."""
-    with _naming_the_file():
-        return _parse(_read())
+def user_entries(path: Path | None = None) -> dict[str, AgentEntry]:
+    """What the file says of each agent, by id, in the form that ``save`` takes.
+
+    ``path`` is for the file of a caller whose Jupyter configuration is not this process's.
+    """
+    path = path or agent_file_path()
+    with _naming(path):
+        return _parse(_read(path))
 
 
-def user_specs() -> dict[str, AgentSpec]:
-    return {id: entries.to_spec(id, entry) for id, entry in user_entries().items()}
+def user_specs(path: Path | None = None) -> dict[str, AgentSpec]:
+    return {id: entries.to_spec(id, entry) for id, entry in user_entries(path).items()}
 
 
-def save(id: str, entry: Json) -> None:
+def save(id: str, entry: AgentEntry) -> None:
     """Add an agent's entry or replace it whole. The rest of the file stays as it is written."""
     save_all({id: entry})
 
 
-def save_all(changed: dict[str, Json]) -> None:
+def save_all(changed: dict[str, AgentEntry]) -> None:
     for id, entry in changed.items():
         entries.to_spec(id, entry)
-    with _naming_the_file(), _lock():
-        text = _read()
+    with _naming(agent_file_path()), _lock():
+        text = _read(agent_file_path())
         for id, entry in changed.items():
             member = _member(text, id)
             text = (
@@ -53,8 +57,8 @@ def save_all(changed: dict[str, Json]) -> None:
 
 def remove(id: str) -> None:
     """Reset a preset, or delete one of the user's own agents."""
-    with _naming_the_file(), _lock():
-        text = _read()
+    with _naming(agent_file_path()), _lock():
+        text = _read(agent_file_path())
         if member := _member(text, id):
             _write(json_text.delete(text, member))
         elif not preset_named(id):
@@ -62,15 +66,15 @@ def remove(id: str) -> None:
 
 
 @contextmanager
-def _naming_the_file() -> Iterator[None]:
+def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         message = f"line {line} is not UTF-8. Save the file as UTF-8."
-        raise ConfigError(f"{agent_file_path()}: {message}") from None
+        raise ConfigError(f"{path}: {message}") from None
     except (ConfigError, OSError) as error:
-        raise ConfigError(f"{agent_file_path()}: {error}") from None
+        raise ConfigError(f"{path}: {error}") from None
 
 
 @contextmanager
@@ -82,10 +86,10 @@ def _lock() -> Iterator[None]:
         yield
 
 
-def _read() -> str:
+def _read(path: Path) -> str:
     """The file's text, with the outer braces that an empty file or a pasted block lacks."""
     try:
-        text = agent_file_path().read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         text = ""
     first = next(json_text.tokens(text), None)
@@ -99,10 +103,10 @@ def _write(text: str) -> None:
     replace_file(path, text.encode(), secret=True)
 
 
-def _parse(text: str) -> dict[str, Json]:
+def _parse(text: str) -> dict[str, AgentEntry]:
     top = entries.an_object(_decode(text), "The file")
     pasted = entries.an_object(top.pop(_ZED_BLOCK, {}), _ZED_BLOCK)
-    found: dict[str, Json] = {}
+    found: dict[str, AgentEntry] = {}
     written: dict[str, str] = {}
     for key, entry in [*top.items(), *pasted.items()]:
         id = entries.to_spec(key, entry).id
@@ -130,8 +134,8 @@ def _decode(text: str) -> Any:
         raise ConfigError(f"{problem}. Check the commas, quotes and brackets there.") from None
 
 
-def _without_duplicates(pairs: Iterable[tuple[str, Any]]) -> Json:
-    result: Json = {}
+def _without_duplicates(pairs: Iterable[tuple[str, Any]]) -> AgentEntry:
+    result: AgentEntry = {}
     for key, value in pairs:
         if key in result:
             raise ConfigError(f'the key "{key}" is given twice in one object. Keep one.')

@@ -11,8 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from jupyter_acp.catalog.programs import program_name, which
-from jupyter_acp.catalog.spec import AgentSpec, Json
 from jupyter_acp.errors import AgentError, UsageError
+from jupyter_acp.transcript.spec import AgentSpec
+from jupyter_acp.transcript.values import Json
 
 _ADDONS = Path(__file__).with_name("addons")
 

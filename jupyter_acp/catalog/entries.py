@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from jupyter_acp.catalog.presets import preset_named
 from jupyter_acp.catalog.programs import program_name
-from jupyter_acp.catalog.spec import AgentSpec, Json, ToolParseMode
 from jupyter_acp.errors import ConfigError
+from jupyter_acp.transcript.spec import AgentEntry, AgentSpec, ToolParseMode
 
 #: Takes a value and its place in the file, and returns the value for the ``AgentSpec``.
 Check = Callable[[Any, str], Any]
@@ -73,7 +73,9 @@ def _variables(value: Any, at: str) -> dict[str, str]:
     return variables
 
 
-def _fields(value: Any, at: str, checks: dict[str, Check], needed: Collection[str] = ()) -> Json:
+def _fields(
+    value: Any, at: str, checks: dict[str, Check], needed: Collection[str] = ()
+) -> AgentEntry:
     for key in an_object(value, at):
         if key not in checks:
             close = " or ".join(difflib.get_close_matches(key, checks, n=2))
@@ -85,7 +87,7 @@ def _fields(value: Any, at: str, checks: dict[str, Check], needed: Collection[st
     return {key: checks[key](item, f"{at}.{key}") for key, item in value.items()}
 
 
-def _pairs(value: Any, at: str) -> list[Json]:
+def _pairs(value: Any, at: str) -> list[AgentEntry]:
     """Variables or headers, from an object or from the protocol's own list."""
     if isinstance(value, list):
         checks = {"name": _word, "value": _text}
@@ -93,7 +95,7 @@ def _pairs(value: Any, at: str) -> list[Json]:
     return [{"name": name, "value": text} for name, text in _variables(value, at).items()]
 
 
-def _mcp_server(value: Any, at: str) -> Json:
+def _mcp_server(value: Any, at: str) -> AgentEntry:
     if "url" in an_object(value, at):
         checks = {"name": _word, "type": _one_of("http", "sse"), "url": _url, "headers": _pairs}
         return {"type": "http", "headers": [], **_fields(value, at, checks, ["name"])}
@@ -104,11 +106,11 @@ def _mcp_server(value: Any, at: str) -> Json:
     return server
 
 
-def _mcp_servers(value: Any, at: str) -> list[Json]:
+def _mcp_servers(value: Any, at: str) -> list[AgentEntry]:
     if isinstance(value, dict):
         named = _object_of(an_object)(value, at)
         return [_mcp_server({"name": name, **v}, f"{at}.{name}") for name, v in named.items()]
-    servers: list[Json] = _list_of(_mcp_server)(value, at)
+    servers: list[AgentEntry] = _list_of(_mcp_server)(value, at)
     names = [server["name"] for server in servers]
     for name in names:
         if names.count(name) > 1:
@@ -144,7 +146,7 @@ _ZED_NAMES = {"default_model": "model", "default_mode": "mode", "default_config_
 _ZED_ONLY = {"type", "favorite_models", "favorite_config_option_values", "ignore_system_version"}
 
 
-def in_our_words(id: str, entry: Any) -> Json:
+def in_our_words(id: str, entry: Any) -> AgentEntry:
     """The entry with Zed's keys renamed to ours, or dropped where they only concern Zed."""
     for theirs, ours in _ZED_NAMES.items():
         if theirs in an_object(entry, id) and ours in entry:

@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from jupyter_acp.catalog.programs import path_folders, program_name
-from jupyter_acp.catalog.spec import AgentSpec
+from jupyter_acp.transcript.spec import AgentSpec
 
 _BASICS = [
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "TEMP", "TMP"),
@@ -38,6 +39,11 @@ _URL_PASSWORD = re.compile(r"^(?:[\w+.-]+://)?[^\s/:@]*:([^\s/]+)@")
 _SHORTEST_SECRET = 6
 
 
+class Secret(NamedTuple):
+    name: str
+    value: str
+
+
 def build(
     spec: AgentSpec, environ: Mapping[str, str], given: Mapping[str, str], python: str
 ) -> dict[str, str]:
@@ -56,12 +62,14 @@ def build(
     return {name: value for name, value in env.items() if not _NEVER.match(name)}
 
 
-def secrets(variables: Iterable[tuple[str, str]]) -> list[str]:
-    """The values to mask, longest first so that one that holds another is masked whole."""
-    found: set[str] = set()
+def secrets(variables: Iterable[tuple[str, str]]) -> set[Secret]:
+    """The values to mask, each with the name of the variable that holds it."""
+    found: set[Secret] = set()
     for name, value in variables:
+        values = []
         if _SECRET_NAME.search(name) and not _LOCATION_NAME.search(name):
-            found |= {value, re.sub(r"(?i)^(bearer|basic|token) +", "", value).strip()}
+            values += [value, re.sub(r"(?i)^(bearer|basic|token) +", "", value).strip()]
         if url := _URL_PASSWORD.match(value):
-            found |= {url[1], unquote(url[1])}
-    return sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=lambda s: (-len(s), s))
+            values += [url[1], unquote(url[1])]
+        found |= {Secret(name, each) for each in values if len(each) >= _SHORTEST_SECRET}
+    return found

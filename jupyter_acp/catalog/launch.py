@@ -1,33 +1,33 @@
 """From an agent's description to all that the host needs to start it."""
 
+import copy
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, urlsplit
 
 from jupyter_acp.catalog import asking, environment, programs
-from jupyter_acp.catalog.spec import AgentSpec, Json
+from jupyter_acp.catalog.environment import Secret
 from jupyter_acp.errors import ConfigError, UsageError
+from jupyter_acp.transcript.spec import AgentSpec, McpServer, NamedValue
 
 
 @dataclass
 class Launch:
-    """Plain JSON: it is made in the caller's process and sent to the host."""
+    """It holds the values of secrets, so it stays in the host's memory."""
 
-    #: The ``AgentSpec``, with the values of variables and headers blank. Safe to log.
-    spec: Json
+    #: With the values of variables and headers blank. Safe to log.
+    spec: AgentSpec
     argv: list[str]
     #: The session's folder, which for a remote agent is on the other machine.
     cwd: str
     process_cwd: str
     env: dict[str, str] = field(repr=False)
-    secrets: list[str] = field(default_factory=list, repr=False)
-    mcp_servers: list[Json] = field(default_factory=list, repr=False)
+    secrets: set[Secret] = field(default_factory=set, repr=False)
+    mcp_servers: list[McpServer] = field(default_factory=list, repr=False)
     #: A session that opens in one of these modes is switched to ``ask_mode``.
     unasking_modes: list[str] = field(default_factory=list)
     ask_mode: str | None = None
-    #: Sent as ``_meta`` whenever a session is opened.
-    session_meta: Json = field(default_factory=dict)
 
 
 def prepare(
@@ -38,14 +38,12 @@ def prepare(
     python: str,
     env: Mapping[str, str] | None = None,
     trust: bool = False,
+    here: str = "",
 ) -> Launch:
-    """Work out how to start an agent for a caller with that environment and interpreter."""
-    given = {**spec.env, **(env or {})}
-    for name, value in given.items():
-        if not isinstance(name, str) or not isinstance(value, str):
-            raise UsageError(f"env takes strings, but {name!r} is set to a {type(value).__name__}.")
-    folder = _session_folder(spec, cwd or spec.cwd)
-    process_cwd = os.getcwd() if spec.remote else folder
+    """How to start an agent for a caller with that environment and interpreter, in ``here``."""
+    given, here = {**spec.env, **(env or {})}, here or os.getcwd()
+    folder = _session_folder(spec, cwd or spec.cwd, here)
+    process_cwd = here if spec.remote else folder
     search = {**environ, **given}
     argv = programs.resolve(spec, search, python, process_cwd)
     if argv is None:
@@ -61,7 +59,7 @@ def prepare(
     return launch
 
 
-def _session_folder(spec: AgentSpec, cwd: str | None) -> str:
+def _session_folder(spec: AgentSpec, cwd: str | None, here: str) -> str:
     if spec.remote:
         if not cwd:
             raise UsageError(
@@ -69,7 +67,7 @@ def _session_folder(spec: AgentSpec, cwd: str | None) -> str:
                 'path, with --cwd or with "cwd" in the agent file.'
             )
         return os.fspath(cwd)
-    folder = os.path.abspath(os.path.expanduser(cwd or "."))
+    folder = os.path.normpath(os.path.join(here, os.path.expanduser(cwd or ".")))
     if not os.path.isdir(folder):
         problem = "is not a folder" if os.path.exists(folder) else "does not exist"
         raise UsageError(f"The working folder {folder} {problem}.")
@@ -77,8 +75,8 @@ def _session_folder(spec: AgentSpec, cwd: str | None) -> str:
 
 
 def _located(
-    server: Json, spec: AgentSpec, environ: Mapping[str, str], python: str, cwd: str
-) -> Json:
+    server: McpServer, spec: AgentSpec, environ: Mapping[str, str], python: str, cwd: str
+) -> McpServer:
     """The protocol wants an absolute command. A remote agent's is on the other machine."""
     if "command" not in server or spec.remote:
         return server
@@ -91,23 +89,22 @@ def _located(
     return {**server, "command": program}
 
 
-def _pairs(server: Json) -> list[Json]:
+def _pairs(server: McpServer) -> list[NamedValue]:
     return [*server.get("env", []), *server.get("headers", [])]
 
 
-def _server_values(server: Json) -> list[tuple[str, str]]:
+def _server_values(server: McpServer) -> list[tuple[str, str]]:
     url = server.get("url", "")
     pairs = [(p["name"], p["value"]) for p in _pairs(server)]
     return [*pairs, ("url", url), *parse_qsl(urlsplit(url).query)]
 
 
-def _loggable(spec: AgentSpec) -> Json:
-    data = asdict(spec)
-    data["env"] = dict.fromkeys(spec.env, "")
-    for server in data["mcp_servers"]:
+def _loggable(spec: AgentSpec) -> AgentSpec:
+    servers = copy.deepcopy(spec.mcp_servers)
+    for server in servers:
         for pair in _pairs(server):
             pair["value"] = ""
         if "url" in server:
             url = urlsplit(server["url"])
             server["url"] = url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
-    return data
+    return replace(spec, env=dict.fromkeys(spec.env, ""), mcp_servers=servers)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jupyter_acp.catalog.spec import AgentSpec
+from jupyter_acp.transcript.spec import AgentSpec, Quirks
 
 # These choose a cloud account or region. The keys that open a whole account are not among them:
 # the user names those in ``forward_env``.
@@ -81,6 +81,8 @@ _ALL = [
         can_ask=True,
         ask_mode="default",
         unasking_modes=["auto", "acceptEdits", "bypassPermissions"],
+        reports_as="@agentclientprotocol/claude-agent-acp",
+        quirks=Quirks(repeats_plan=True),
     ),
     _preset(
         "codex",
@@ -104,6 +106,8 @@ _ALL = [
         can_ask=True,
         ask_mode="default",
         unasking_modes=["autoEdit", "yolo"],
+        reports_as="gemini-cli",
+        quirks=Quirks(images_need_plain_text=True),
     ),
     _preset(
         "pi",
@@ -115,6 +119,8 @@ _ALL = [
         forward_env=["PI_*", *_PROVIDERS],
         can_ask=True,
         ask_addon="pi",
+        reports_as="pi-acp",
+        quirks=Quirks(banner_at=["_meta", "piAcp", "startupInfo"]),
     ),
     _preset(
         "kimi",
@@ -127,6 +133,8 @@ _ALL = [
         can_ask=True,
         ask_mode="default",
         unasking_modes=["auto", "yolo"],
+        reports_as="Kimi Code CLI",
+        quirks=Quirks(arguments_as_text=True, fork_needs_stop=True),
     ),
     _preset(
         "codebuddy",
@@ -228,6 +236,12 @@ PRESETS = {spec.id: spec for spec in _ALL}
 def fold(name: str) -> str:
     """The form in which names are compared: ``Claude Code`` is ``claude_code``."""
     return name.strip().casefold().replace("_", "-").replace(" ", "-")
+
+
+def quirks_of(spec: AgentSpec, reported_name: str) -> Quirks:
+    """Those of its preset, or else of the preset whose agent it says that it is."""
+    same = (each for each in _ALL if each.reports_as == reported_name)
+    return (spec if spec.preset else next(same, spec)).quirks
 
 
 def preset_named(name: str) -> AgentSpec | None:

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
-from jupyter_acp.catalog.spec import AgentSpec
 from jupyter_acp.errors import AgentError
+from jupyter_acp.transcript.spec import AgentSpec
 
 
 def program_name(command: str) -> str:

@@ -2,24 +2,31 @@
 
 import argparse
 import asyncio
+import inspect
 import json
+import os
 import sys
 from dataclasses import asdict
 from typing import Any, cast
 
+import msgspec
+
+from .. import catalog
+from ..client import calling, listing, opening
 from ..client import doctor as examination
-from ..client import listing, opening
 from ..client.frontend import Frontend
 from ..client.listing import Table
 from ..client.opening import StartOptions
-from ..client.session import Session
+from ..client.session import Session, Turn
 from ..client.terminal import TerminalWatcher
 from ..errors import AcpError, UsageError
 from ..render.text import clean
 from ..render.words import STOP_REASONS
 from ..transcript.values import dig, string
+from ..wire.checking import checked
+from ..wire.declaring import DECLARED
 
-__all__ = ["agents", "clean", "connect", "doctor", "mcp", "prompt", "serve", "sessions"]
+__all__ = ["agents", "call", "clean", "connect", "doctor", "mcp", "prompt", "serve", "sessions"]
 
 
 def agents(options: argparse.Namespace) -> int:
@@ -32,18 +39,30 @@ def sessions(options: argparse.Namespace) -> int:
 
 def doctor(options: argparse.Namespace) -> int:
     report = examination.examine(Frontend(), *_agent(options))
-    print(json.dumps(report) if options.json else clean(examination.report_text(report)))
-    return (
-        3
-        if report.get("login") == "unauthenticated" and report["error"]
-        else int(bool(report["error"]))
-    )
+    as_json = json.dumps(msgspec.to_builtins(report))
+    print(as_json if options.json else clean(examination.report_text(report)))
+    return 3 if report.error and report.login == "unauthenticated" else int(bool(report.error))
+
+
+def call(options: argparse.Namespace) -> int:
+    routed = {name: each for name, each in DECLARED.items() if each.route}
+    if options.name is None:
+        for name, each in routed.items():
+            print(name, *each.public().__struct_fields__, f"\n    {inspect.getdoc(each.kind)}")
+        return 0
+    if options.name not in routed:
+        raise UsageError(f"There is no command {options.name!r}. `jupyter acp call` lists them.")
+    declared = routed[options.name]
+    given = checked(dict(map(_field, options.fields)), declared.public(), from_text=True)
+    link, fields = calling.addressed(Frontend(), declared, msgspec.to_builtins(given))
+    print(json.dumps(link.call_named(declared.name, fields)))
+    return 0
 
 
 def connect(options: argparse.Namespace) -> int:
     session = _start(options)
     state = session.state
-    name = string(dig(state.hello, "agentInfo", "name")) or state.agent["name"]
+    name = string(dig(state.hello, "agentInfo", "name")) or state.agent.name
     found = {"agent": name, "session": session.id, "agent_session": state.agent_session}
     print(json.dumps(found) if options.json else clean(f"{name}\n{session.id}"))
     return 0
@@ -70,15 +89,15 @@ def prompt(options: argparse.Namespace) -> int:
         turn.follow(watcher)
     except AcpError:
         if not options.json:
-            _print_reply(turn.text)
+            _print_reply(turn)
         raise
     finally:
         if not (options.session or options.name):
             session.close()
     if options.json:
-        print(json.dumps({"session": session.id, **session.call("turn.get", turn=turn.number)}))
+        print(json.dumps({"session": session.id, **msgspec.to_builtins(turn.snapshot())}))
     else:
-        _print_reply(turn.text)
+        _print_reply(turn)
     if turn.stop_reason in STOP_REASONS:
         print(f"jupyter acp: {STOP_REASONS[turn.stop_reason]}", file=sys.stderr)
         return 5
@@ -90,7 +109,7 @@ def serve(options: argparse.Namespace) -> int:
 
     held = _attach(options) if options.session else None
     if held is None:
-        opening.find_spec(*_agent(options))
+        catalog.choose(*_agent(options), os.environ)
     asyncio.run(AcpServer(held, lambda **more: _start(options, **more)).run())
     return 0
 
@@ -108,6 +127,16 @@ def _agent(options: argparse.Namespace) -> tuple[str | None, list[str] | None]:
     return options.agent, [options.command, *options.arg] if options.command else None
 
 
+def _field(word: str) -> tuple[str, object]:
+    name, equals, value = word.partition("=")
+    if not equals:
+        raise UsageError(f"{word!r} should be FIELD=VALUE, or FIELD:=JSON.")
+    try:
+        return (name[:-1], json.loads(value)) if name.endswith(":") else (name, value)
+    except ValueError as error:
+        raise UsageError(f"The value of {name[:-1]} is not JSON: {error}.") from None
+
+
 def _start_options(options: argparse.Namespace) -> dict[str, Any]:
     return {k: v for k, v in vars(options).items() if v and k in StartOptions.__annotations__}
 
@@ -123,10 +152,10 @@ def _attach(options: argparse.Namespace) -> Session:
     return opening.attach(Frontend(), options.session)
 
 
-def _print_reply(text: str) -> None:
-    """A pipe gets it exactly; a terminal gets it with escapes made harmless."""
-    if text:
-        print(clean(text) if sys.stdout.isatty() else text, end="\n" * (not text.endswith("\n")))
+def _print_reply(turn: Turn) -> None:
+    """A pipe gets it exactly. A terminal gets it with secrets masked and escapes made harmless."""
+    if text := clean(turn.masked().text) if sys.stdout.isatty() else turn.text:
+        print(text, end="\n" * (not text.endswith("\n")))
 
 
 def _print_table(table: Table[Any], options: argparse.Namespace) -> int:

@@ -68,6 +68,9 @@ def _parser() -> argparse.ArgumentParser:
     serve = add("serve", "speak ACP on stdio, for Zed or any other client", agent, rules, start)
     for each in (prompt, serve):
         each.add_argument("--session", metavar="NAME", help="an existing session, by name or id")
+    call = add("call", "send any command that has an HTTP route, and print its answer as JSON")
+    call.add_argument("name", nargs="?", help="such as session.stop; without one, they are listed")
+    call.add_argument("fields", nargs="*", metavar="FIELD=VALUE", help="or FIELD:=JSON")
     mcp = add("mcp", "offer the acp_runner tool on stdio, to any MCP client", rules)
     mcp.add_argument(
         "--delegates", metavar="A,B", help="every installed agent that asks, by default"

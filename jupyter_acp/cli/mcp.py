@@ -10,15 +10,13 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from .. import catalog
-from ..client import opening
 from ..client.frontend import Frontend
 from ..client.request import Request
 from ..client.session import Session
-from ..errors import UsageError
-from ..host.rules import parse_rules
 from ..host.tools.server import CURRENT_CALL, mcp_server
 from ..render.text import clean, subject_text
-from ..transcript.values import Json
+from ..transcript.values import Json, text_block
+from ..wire import commands
 
 
 class _Runner:
@@ -33,8 +31,8 @@ class _Runner:
     async def call(self, name: str, arguments: Json) -> list[Json]:
         self._caller = (CURRENT_CALL.get().session, asyncio.get_running_loop())
         link = self._session.link
-        work = link.request("delegates.act", session=self._session.id, arguments=arguments)
-        return [{"type": "text", "text": json.dumps(await link.thread.awaited(work), indent=1)}]
+        work = link.request(commands.Delegate(self._session.id, arguments))
+        return [text_block(json.dumps(await link.thread.awaited(work), indent=1))]
 
     def _ask_the_user(self, request: Request) -> str | None:
         """Through the client's own dialog, which its model cannot answer. None means nobody."""
@@ -61,14 +59,15 @@ def serve_runner(options: argparse.Namespace) -> None:
     names = [spec.id for spec in usable if catalog.locate(spec, os.environ)]
     if options.delegates:
         names = options.delegates.split(",")
-    if not names:
-        raise UsageError("No agent is installed. `jupyter acp agents` says how to install one.")
-    rules = {"allow": options.allow or [], "deny": options.deny or []}
-    parse_rules([*rules["allow"], *rules["deny"]])
     frontend = Frontend()
-    launches = opening.delegate_launches(names, os.path.abspath(options.cwd or "."))
-    session_id = frontend.link.call("delegates.open", launches=launches, options=rules)
-    session = Session(frontend, frontend.link, session_id)
+    opening = commands.OpenDelegates(
+        delegates=names,
+        cwd=options.cwd,
+        allow=options.allow or [],
+        deny=options.deny or [],
+        origin=frontend.origin(),
+    )
+    session = Session(frontend, frontend.link, frontend.link.call(opening))
     server = mcp_server(_Runner(session))
 
     async def run() -> None:

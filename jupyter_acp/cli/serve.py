@@ -8,13 +8,16 @@ from typing import Any
 from .. import stdio
 from .._version import __version__
 from ..client.request import Request
-from ..client.session import Session
-from ..client.turn import Event, Turn, events
+from ..client.session import Session, Turn
+from ..client.waiting import Event, events, next_frame
 from ..errors import AcpError, AuthRequiredError, UsageError
 from ..loop import spawn
 from ..rpc import AUTH_REQUIRED, INTERNAL_ERROR, METHOD_NOT_FOUND, NOT_FOUND, RpcError
 from ..transcript.entries import ToolCall
+from ..transcript.settings import Setting
+from ..transcript.shapes import Attachment
 from ..transcript.values import Json, dig, mapping, mappings, string
+from ..wire.commands import Submit
 
 _STOP_REASONS = ("max_tokens", "max_turn_requests", "refusal", "cancelled")
 
@@ -53,8 +56,8 @@ class AcpServer:
         if session is None:
             raise RpcError(NOT_FOUND, "No such session.")
         if method == "session/prompt":
-            prompt = _prompt(mappings(params.get("prompt")))
-            self._turns[session.id] = spawn(asyncio.to_thread(session.submit_prepared, prompt))
+            prompt = _prompt(session, mappings(params.get("prompt")))
+            self._turns[session.id] = spawn(asyncio.to_thread(session.send, prompt))
             return _translated(self._follow(session, self._turns[session.id]))
         if method == "session/cancel":
             return self._cancel(session)
@@ -83,19 +86,15 @@ class AcpServer:
     async def _follow(self, session: Session, submitted: asyncio.Task[Turn]) -> Json:
         turn, announced = await submitted, set[str]()
         asking: dict[str, asyncio.Task[None]] = {}
-        frames = turn.frames("events", unattended=False)
-
-        async def next_frame() -> Json | None:
-            return await anext(frames, None)
-
-        while frame := await session.link.thread.awaited(next_frame()):
+        frames = turn.frames("masked events", unattended=False)
+        while frame := await session.link.thread.awaited(next_frame(frames)):
             for event in events(frame):
                 self._update(session, *_update_for(event, announced))
-            for request in session.pending if set(frame["requests"]) - set(asking) else ():
-                if request.id in frame["requests"] and request.id not in asking:
+            for request in turn.questions() if set(frame.requests) - set(asking) else ():
+                if request.id in frame.requests and request.id not in asking:
                     asking[request.id] = spawn(self._ask(session, turn, request))
             for request_id, task in asking.items():
-                if request_id not in frame["requests"]:  # It was answered in the notebook.
+                if request_id not in frame.requests:  # It was answered in the notebook.
                     task.cancel()
         return {"stopReason": turn.stop_reason if turn.stop_reason in _STOP_REASONS else "end_turn"}
 
@@ -143,7 +142,7 @@ async def _translated(work: Any) -> Json:
     return result
 
 
-def _prompt(blocks: list[Json]) -> Json:
+def _prompt(session: Session, blocks: list[Json]) -> Submit:
     texts, attached = [], []
     for block in blocks:
         source = mapping(block.get("resource")) or block
@@ -152,16 +151,15 @@ def _prompt(blocks: list[Json]) -> Json:
             continue
         uri = string(source.get("uri"), "jupyter://context/attachment")
         label = string(block.get("name")) or uri.rpartition("/")[2]
-        attachment = {
-            "label": label,
-            "uri": uri,
-            "mime": string(source.get("mimeType"), "text/plain"),
-        }
-        for theirs, ours in (("text", "text"), ("data", "data"), ("blob", "data")):
-            attachment |= {ours: string(source[theirs])} if theirs in source else {}
+        mime = string(source.get("mimeType"), "text/plain")
+        attachment = Attachment(label=label, uri=uri, mime=mime)
+        if "text" in source:
+            attachment["text"] = string(source["text"])
+        if "data" in source or "blob" in source:
+            attachment["data"] = string(source.get("blob", source.get("data")))
         attached.append(attachment)
         texts.append(f" @{label} ")
-    return {"text": "".join(texts), "attachments": attached}
+    return Submit(session.id, text="".join(texts), attachments=attached)
 
 
 def _update_for(event: Event, announced: set[str]) -> tuple[str, Json]:
@@ -198,11 +196,11 @@ def _call_fields(call: ToolCall) -> Json:
 
 
 def _config_options(session: Session) -> list[Json]:
-    def choices(setting: Json) -> list[Json]:
+    def choices(setting: Setting) -> list[Json]:
         return [{"value": each["value"], "name": each["name"]} for each in setting["choices"]]
 
     return [
-        {key: each[key] for key in ("id", "name", "category", "type")}
+        {"id": each["id"], "name": each["name"], "category": each["category"], "type": "select"}
         | {"currentValue": each["value"], "options": choices(each)}
         for each in session.state.settings
         if each["type"] == "select"

@@ -15,12 +15,14 @@ from ..render.content.code import code_block
 from ..render.content.escape import escape
 from ..render.outputs import bounded
 from ..render.saved import ROOT_CLASSES
-from ..transcript.values import Json
+from ..transcript.shapes import Attachment
+from ..wire.checking import argument
+from ..wire.commands import Submit
 from . import opening, worktrees
 from .frontend import Frontend
 from .listing import Table
 from .opening import StartOptions
-from .turn import Turn
+from .session import Turn
 
 Agents = Sequence[str] | Mapping[str, str | Sequence[str]]
 
@@ -79,14 +81,16 @@ class Comparison(Table[Attempt]):
 def compare(
     frontend: Frontend,
     agents: Agents,
-    prompt: Json,
+    prompt: str,
+    attachments: list[Attachment],
     check: str | None,
     options: StartOptions,
     *,
     show: bool,
 ) -> Comparison:
-    named = _named(agents)
-    here = Path(options.get("cwd") or ".").resolve()
+    named, prompt = _named(agents), argument("prompt", prompt, str)
+    check = argument("check", check, str | None)
+    here = Path(opening.start_command(None, None, options).cwd or ".").resolve()
     root = worktrees.root_of(here)
     base = worktrees.snapshot(root)
     attempts = {name: Attempt(name) for name in named}
@@ -98,8 +102,11 @@ def compare(
             given: StartOptions = {**options, "cwd": cwd, "name": None, "notebook_tools": False}
             known, command = opening.name_or_command(agent)
             sessions[name] = stack.enter_context(opening.start(frontend, known, command, given)[0])
+        unattended = not frontend.attended
         turns = {
-            name: session.submit_prepared(prompt, unattended=not frontend.attended)
+            name: session.send(
+                Submit(session.id, text=prompt, attachments=attachments, unattended=unattended)
+            )
             for name, session in sessions.items()
         }
         watchers = {name: frontend.watcher(show=show) for name in turns}
@@ -128,6 +135,7 @@ def compare(
 def _named(agents: Agents) -> dict[str, str | Sequence[str]]:
     if isinstance(agents, str) or not agents:
         raise UsageError("Name the agents in a list, as in ['opencode', 'claude'].")
+    agents = argument("agents", agents, list[str] | dict[str, str | list[str]])
     if isinstance(agents, Mapping):
         return dict(agents)
     names = [each.strip() for each in agents]

@@ -3,23 +3,20 @@
 import base64
 import inspect
 import io
-import mimetypes
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
 from typing import Any
-from urllib.parse import quote
 
+from ..attachments import labelled, of_file, of_text
 from ..errors import UsageError
 from ..render.outputs import bounded
-from ..transcript.values import Json
+from ..transcript.shapes import Attachment
 from .summaries import is_a, summarize
 
 Context = Mapping[str, object] | Iterable[object]
-_MAX_FILE_TEXT, _MAX_MEDIA = 200_000, 5 << 20
-_MEDIA = ("image/png", "image/jpeg", "image/gif", "image/webp", "audio/mpeg", "audio/x-wav")
 
 
-def attachments(context: Context) -> list[Json]:
+def attachments(context: Context) -> list[Attachment]:
     """A mapping gives each item its label. A `Path` is a file, and a string is itself."""
     if isinstance(context, Mapping):
         return [attach(str(label), value) for label, value in context.items()]
@@ -31,32 +28,16 @@ def attachments(context: Context) -> list[Json]:
     ]
 
 
-def attach(label: str, value: Any) -> Json:
+def attach(label: str, value: Any) -> Attachment:
     if isinstance(value, PurePath):
-        return _file(label, Path(value).expanduser().absolute())
-    base = {"label": label, "uri": f"jupyter://context/{quote(label.removeprefix('@'))}"}
+        return of_file(label, Path(value).expanduser().absolute())
     if png := _png(value):
-        return {**base, "mime": "image/png", "data": png}
+        return {**labelled(label), "mime": "image/png", "data": png}
     if inspect.isroutine(value) or inspect.isclass(value):
-        return {**base, "mime": "text/x-python", "text": bounded(_source(value))}
-    return {**base, "text": bounded(value) if isinstance(value, str) else summarize(value)}
-
-
-def _file(label: str, path: Path) -> Json:
-    """A folder, or a file that is large or not text, goes as a link for the agent to follow."""
-    link = {"label": label, "uri": path.as_uri()}
-    mime = mimetypes.guess_type(path)[0] or "text/plain"
-    try:
-        size = path.stat().st_size
-        if path.is_file() and mime in _MEDIA and size <= _MAX_MEDIA:
-            return {**link, "mime": mime, "data": base64.b64encode(path.read_bytes()).decode()}
-        if path.is_file() and size <= _MAX_FILE_TEXT:
-            return {**link, "mime": mime, "text": path.read_text("utf-8-sig")}
-    except UnicodeDecodeError:
-        return link
-    except OSError as error:
-        raise UsageError(f"{path} cannot be attached: {error.strerror}.") from error
-    return link
+        return {**labelled(label), "mime": "text/x-python", "text": bounded(_source(value))}
+    if isinstance(value, str):
+        return of_text(label, value)
+    return {**labelled(label), "text": summarize(value)}
 
 
 def _png(value: Any) -> str | None:

@@ -2,18 +2,19 @@
 
 import concurrent.futures
 import contextlib
-import os
 import sys
 import time
 import uuid
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..transcript.values import Json
+from ..errors import UsageError
+from ..transcript.shapes import Attachment
+from ..wire.origin import Origin, Place, this_process, working_folder
+from ..wire.results import Bundle, Card
 from .link import Link, default_link
+from .reading import TurnReader
+from .terminal import TerminalWatcher
 from .watching import Watcher
-
-if TYPE_CHECKING:
-    from .turn import Turn
 
 _RUN = uuid.uuid4().hex
 
@@ -31,9 +32,14 @@ class Frontend:
     def attended(self) -> bool:
         return bool(sys.stdin and sys.stdin.isatty())
 
-    def place(self) -> Json:
-        """What sessions started here belong to."""
-        return {"owner": self.document() or os.getcwd(), "run": None if self.attended else _RUN}
+    def folder(self) -> str:
+        return working_folder()
+
+    def place(self) -> Place:
+        return Place(self.document() or self.folder(), None if self.attended else _RUN)
+
+    def origin(self) -> Origin:
+        return this_process(self.place(), self.folder(), self.namespace_id, self.in_lab())
 
     def in_lab(self) -> bool:
         return False
@@ -47,8 +53,6 @@ class Frontend:
 
     def watcher(self, *, show: bool) -> Watcher:
         """Without `show`, the turn appears only if it asks something."""
-        from .terminal import TerminalWatcher
-
         return TerminalWatcher(show=show, attended=self.attended)
 
     def block(
@@ -62,6 +66,16 @@ class Frontend:
     def pause(self, future: concurrent.futures.Future[Any], seconds: float) -> None:
         concurrent.futures.wait([future], seconds)
 
-    def bundle(self, turn: "Turn") -> Json:
-        bundle: Json = turn.saved()["bundle"]
-        return bundle
+    def bundle(self, turn: TurnReader) -> Bundle:
+        return turn.saved().bundle
+
+    def widget(self, link: Link, session: Card) -> Any:
+        raise UsageError("This front end cannot show a widget.")
+
+    def known(self, names: list[str]) -> dict[str, Attachment | None]:
+        """Those of a prompt's `@` names that stand for something in the caller's namespace."""
+        return {}
+
+    def completions(self, word: str, folder: str) -> list[str]:
+        """What a word that starts with `@` may become."""
+        return []

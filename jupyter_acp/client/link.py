@@ -5,25 +5,28 @@ import atexit
 import json
 import os
 import threading
-from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._version import WIRE_VERSION, __version__
 from ..errors import HostError
 from ..loop import LoopThread, spawn
-from ..rpc import METHOD_NOT_FOUND, Peer, RpcError, encode, pump
+from ..rpc import encode, pump
 from ..storage import HOST_VARIABLE, hosts_dir
-from ..transcript.values import Json
+from ..wire.channel import Channel, Handlers
+from ..wire.checking import plain
+from ..wire.commands import Hello
+from ..wire.declaring import Command
 
 if TYPE_CHECKING:
     from ..host.runner import Runner
 
+R = TypeVar("R")
 _links: dict[str, "Link"] = {}
 _lock = threading.RLock()
-#: What a host may ask of this process, by method. Handlers run on the client's loop.
-HANDLERS: dict[str, Callable[..., Any]] = {}
+#: What a host may ask of this process. Handlers run on the client's loop.
+HANDLERS: "Handlers[Link]" = Handlers()
 
 
 @cache
@@ -35,41 +38,49 @@ class Link:
     def __init__(self, address: str, kernel_id: str | None) -> None:
         self.thread = client_thread()
         try:
-            self._peer = self.thread.run(self._connect(json.loads(Path(address).read_text())))
+            details = json.loads(Path(address).read_text())
+            self._channel = self.thread.run(self._connect(details["port"], details["token"]))
         except (OSError, ValueError) as error:
             raise HostError(f"The host of {address} is gone.") from error
-        hello = self.call("hello", wire=WIRE_VERSION, version=__version__, kernel=kernel_id)
+        hello = self.call(Hello(WIRE_VERSION, __version__, kernel_id))
         #: Whether the host is a Jupyter server's, and so outlives this process.
-        self.on_server: bool = hello["server"]
-        self.knows_kernel: bool = hello["knows_kernel"]
+        self.on_server, self.knows_kernel = hello.server, hello.knows_kernel
 
     @property
     def closed(self) -> bool:
-        return self._peer.closed is not None
+        return self._channel.closed
 
-    def call(self, method: str, /, **params: Any) -> Any:
-        return self.thread.run(self.request(method, **params))
+    def call(self, command: Command[R]) -> R:
+        return self.thread.run(self.request(command))
 
-    async def request(self, method: str, /, **params: Any) -> Any:
+    async def request(self, command: Command[R]) -> R:
         """Only for use on the client's loop."""
-        return await self._peer.request(method, params)
+        return await self._channel.request(command)
 
-    def notify(self, method: str, /, **params: Any) -> None:
-        self.thread.loop.call_soon_threadsafe(self._peer.notify, method, params)
+    def notify(self, command: Command[Any]) -> None:
+        self.thread.loop.call_soon_threadsafe(self._channel.notify, command)
 
-    async def _connect(self, details: Json) -> Peer:
-        reader, writer = await asyncio.open_connection("127.0.0.1", details["port"], limit=1 << 40)
-        writer.write(details["token"].encode())
-        peer = Peer(lambda message: writer.write(encode(message)), _handle)
+    def call_named(self, name: str, fields: dict[str, Any]) -> Any:
+        return self.thread.run(self.request_named(name, plain(fields)))
+
+    async def request_named(self, name: str, fields: dict[str, Any]) -> Any:
+        """For passing on what is plain data on both sides. The host validates it."""
+        return await self._channel.peer.request(name, fields)
+
+    async def _connect(self, port: int, token: str) -> Channel:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port, limit=1 << 40)
+        writer.write(token.encode())
+        channel = Channel(lambda sent: writer.write(encode(sent)), partial(HANDLERS.serve, self))
 
         async def read() -> None:
-            await pump(reader, peer)
+            await pump(reader, channel.peer)
             writer.close()
             advice = "Run `%acp start` again (in Python: jupyter_acp.attach) to resume."
-            peer.close(HostError(f"The process that held the session has stopped. {advice}"))
+            gone = HostError(f"The process that held the session has stopped. {advice}")
+            channel.peer.close(gone)
 
         spawn(read())
-        return peer
+        return channel
 
 
 def link_to(address: str, kernel_id: str | None = None) -> Link:
@@ -105,12 +116,6 @@ def own_host(folder: Path) -> "Runner":
     runner, pid = Runner(), os.getpid()
     atexit.register(lambda: pid == os.getpid() and runner.thread.run(runner.shut_down()))
     return runner
-
-
-def _handle(method: str, params: Json) -> Any:
-    if method not in HANDLERS:
-        raise RpcError(METHOD_NOT_FOUND, f"This caller cannot do {method}.")
-    return HANDLERS[method](**params)
 
 
 def _forget() -> None:

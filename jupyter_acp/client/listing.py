@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
 from .. import catalog
+from ..catalog import AgentInfo
 from ..render.content.escape import escape, plain
 from ..render.words import money
+from ..wire.commands import ListSessions
+from ..wire.results import SessionInfo
 from .frontend import Frontend
 
 T = TypeVar("T")
@@ -49,34 +51,6 @@ class Table(list[T]):
         )
 
 
-@dataclass(frozen=True)
-class SessionInfo:
-    id: str
-    name: str
-    agent: str
-    status: str
-    title: str
-    #: The notebook or the folder that it belongs to, and whether that is the caller's.
-    owner: str | None
-    here: bool
-    cwd: str
-    pid: int | None
-    turn_count: int
-    cost: float | None
-    currency: str
-
-
-@dataclass(frozen=True)
-class AgentInfo:
-    id: str
-    name: str
-    installed: bool
-    enabled: bool
-    preset: bool
-    install: str | None
-    login: str | None
-
-
 def sessions(frontend: Frontend, *, closed: bool, here: bool = False) -> Table[SessionInfo]:
     def row(each: SessionInfo) -> dict[str, str]:
         return {
@@ -90,9 +64,8 @@ def sessions(frontend: Frontend, *, closed: bool, here: bool = False) -> Table[S
             "id": each.id[:8],
         }
 
-    cards = frontend.link.call("session.list", place=frontend.place())
-    found = (SessionInfo(*(card[each.name] for each in fields(SessionInfo))) for card in cards)
-    wanted = (s for s in found if (closed or s.status != "closed") and (s.here or not here))
+    found = frontend.link.call(ListSessions(closed, frontend.place()))
+    wanted = (each for each in found if each.here or not here)
     return Table(wanted, row, "No sessions. Start one with `%acp start demo`.")
 
 
@@ -106,10 +79,4 @@ def agents() -> Table[AgentInfo]:
             "to log in": each.login or "",
         }
 
-    def info(spec: catalog.AgentSpec) -> AgentInfo:
-        installed = catalog.locate(spec, os.environ) is not None
-        return AgentInfo(
-            spec.id, spec.name, installed, spec.enabled, spec.preset, spec.install, spec.login
-        )
-
-    return Table(map(info, catalog.load().values()), row, "No agents.")
+    return Table(catalog.survey(os.environ), row, "No agents.")

@@ -12,17 +12,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from tqdm import tqdm
 
+from .. import catalog
 from ..errors import AcpError, BudgetError, UsageError
 from ..render.canvas import clipped
 from ..rpc import describe, encode, revive
+from ..transcript.answers import answer_in, instruction
 from ..transcript.budget import Budget
-from ..transcript.values import Json
+from ..transcript.masks import MASK
+from ..wire.checking import argument
 from . import opening
 from .listing import Table
 from .returns import Returns
-from .workers import Job, end_job, run_item
+from .workers import Job, Outcome, end_job, run_item
 
 __all__ = ["Job", "Result", "Results", "run_map"]
 
@@ -37,6 +41,8 @@ class Result:
     cost: float = 0
     tokens: float = 0
     _value: Any = field(default=None, repr=False)
+    #: What a table shows in place of a value that holds a secret.
+    _masked: str | None = field(default=None, repr=False)
 
     @property
     def value(self) -> Any:
@@ -60,8 +66,8 @@ class Results(Table[Result]):
         import pandas
         from pydantic_core import to_jsonable_python
 
-        def row(result: Result) -> Json:
-            own = {k: v for k, v in vars(result).items() if k not in ("_value", "stop_reason")}
+        def row(result: Result) -> dict[str, Any]:
+            own = {k: v for k, v in vars(result).items() if k[0] != "_" and k != "stop_reason"}
             own["error"] = str(result.error) if result.error else None
             if result.error:
                 return own
@@ -89,7 +95,7 @@ class _Checkpoint:
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
         self._path = Path(path).expanduser() if path else None
-        self.done: dict[str, Json] = {}
+        self.done: dict[str, Outcome] = {}
         if self._path is None:
             return
         try:
@@ -104,14 +110,20 @@ class _Checkpoint:
         for line in data.splitlines():
             try:
                 record = json.loads(line)
-                self.done[record["key"]] = record
+                outcome = msgspec.convert(record, Outcome)
             except ValueError:  # The job was killed in mid-line.
                 continue
+            # A mask is no result, so its item is asked again.
+            if MASK not in outcome.text or record.get("masked") is False:
+                self.done[record["key"]] = outcome
 
-    def add(self, key: str, outcome: Json) -> None:
-        if self._path and not outcome["error"]:
+    def add(self, key: str, outcome: Outcome) -> None:
+        """An answer that holds a secret is not stored."""
+        if self._path and not outcome.error and outcome.masked_text is None:
+            line = {"key": key, **msgspec.to_builtins(outcome), "masked": False}
+            del line["masked_text"]
             with self._path.open("ab") as file:
-                file.write(encode({"key": key, **outcome}))
+                file.write(encode(line))
 
 
 def run_map(
@@ -123,23 +135,27 @@ def run_map(
     budget: str | float | None,
     progress: bool,
 ) -> Results:
-    texts = _checked(prompts, concurrency)
+    texts = _checked(prompts, argument("concurrency", concurrency, int))
+    checkpoint = argument("checkpoint", checkpoint, str | None)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise UsageError("executor must be a concurrent.futures.Executor, or None.")
     returns = None if job.returns is None else Returns(job.returns)
     cap = Budget.parse(budget) if budget else None
     keys, store = _keys(job, texts, returns), _Checkpoint(checkpoint)
     outcomes = {index: store.done[key] for index, key in enumerate(keys) if key in store.done}
     todo = [index for index in reversed(range(len(texts))) if index not in outcomes]
-    spec = opening.find_spec(job.agent, job.command) if executor is None else None
-    if spec and todo:  # A mistake that every item would meet is raised once, now.
-        options = job.options
-        cwd = os.fspath(options.get("cwd") or "") or None
-        opening.prepare(spec, cwd, env=options.get("env"), trust=options.get("trust", False))
+    if todo and executor is None:  # A mistake that every item would meet is raised once, now.
+        start = opening.start_command(job.agent, job.command, job.options)
+        spec, python = catalog.choose(job.agent, job.command, os.environ), sys.executable
+        catalog.prepare(
+            spec, environ=os.environ, cwd=start.cwd, python=python, env=start.env, trust=start.trust
+        )
     pool = executor or ThreadPoolExecutor(concurrency, "acp-map")
-    running: dict[Future[Json], int] = {}
-    spent = sum(cap.spent(o["cost"], o["tokens"]) for o in outcomes.values()) if cap else 0
+    running: dict[Future[Outcome], int] = {}
+    spent = sum(cap.spent(o.cost, o.tokens) for o in outcomes.values()) if cap else 0
 
     def results(unfinished: AcpError) -> Results:
-        missing = {"error": describe(unfinished)}
+        missing = Outcome(error=describe(unfinished))
         return Results(
             _result(text, outcomes.get(i, missing), returns) for i, text in enumerate(texts)
         )
@@ -154,7 +170,7 @@ def run_map(
                 index = running.pop(future)
                 outcome = outcomes[index] = _outcome(future)
                 store.add(keys[index], outcome)
-                spent += cap.spent(outcome.get("cost"), outcome.get("tokens", 0)) if cap else 0
+                spent += cap.spent(outcome.cost, outcome.tokens) if cap else 0
                 bar.update()
     except KeyboardInterrupt:
         for future in running:
@@ -180,7 +196,7 @@ def run_map(
 
 
 def _checked(prompts: Iterable[str], concurrency: int) -> list[str]:
-    if isinstance(prompts, str) or hasattr(prompts, "columns"):
+    if isinstance(prompts, str) or not isinstance(prompts, Iterable) or hasattr(prompts, "columns"):
         raise UsageError("prompts is a list of strings. For a frame, pass one column.")
     if concurrency < 1:
         raise UsageError("concurrency must be at least 1.")
@@ -195,7 +211,7 @@ def _keys(job: Job, texts: list[str], returns: Returns | None) -> list[str]:
     """Equal prompts are told apart, since someone who repeats one wants several answers."""
     settings = [job.options.get(name) for name in ("model", "effort", "mode", "system", "config")]
     shared = json.dumps(
-        [job.agent, job.command, settings, returns and returns.instruction], default=str
+        [job.agent, job.command, settings, returns and instruction(returns.schema)], default=str
     )
     seen: Counter[str] = Counter()
     keys = []
@@ -207,28 +223,29 @@ def _keys(job: Job, texts: list[str], returns: Returns | None) -> list[str]:
     return keys
 
 
-def _outcome(future: Future[Json]) -> Json:
+def _outcome(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
     except Exception as error:  # The executor's own trouble, such as a worker that died.
-        return {"error": describe(AcpError(f"The executor failed: {error!r}"))}
+        return Outcome(error=describe(AcpError(f"The executor failed: {error!r}")))
 
 
-def _result(prompt: str, outcome: Json, returns: Returns | None) -> Result:
+def _result(prompt: str, outcome: Outcome, returns: Returns | None) -> Result:
     kept = ("text", "stop_reason", "seconds", "cost", "tokens")
-    result = Result(prompt, **{name: outcome[name] for name in kept if name in outcome})
-    if outcome["error"]:
-        result.error = revive(outcome["error"])
-    elif returns and (complaint := returns.complaint(outcome["reply"])):
+    result = Result(prompt, **{name: getattr(outcome, name) for name in kept})
+    result._masked, answer = outcome.masked_text, answer_in(outcome.reply)
+    if outcome.error:
+        result.error = revive(outcome.error)
+    elif returns and (complaint := returns.complaint(answer)):
         result.error = AcpError(f"The checkpoint's answer no longer fits the type:\n{complaint}")
     else:
-        result._value = returns.parse(outcome["reply"]) if returns else result.text
+        result._value = returns.parse(answer) if returns else result.text
     return result
 
 
 def _row(result: Result) -> dict[str, str]:
     return {
         "prompt": clipped(result.prompt, 60),
-        "value": "" if result.error else clipped(str(result.value), 80),
+        "value": "" if result.error else clipped(result._masked or str(result.value), 80),
         "error": clipped(str(result.error or ""), 80),
     }

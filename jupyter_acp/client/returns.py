@@ -1,13 +1,15 @@
-"""Replies as typed values."""
+"""Replies as values of the caller's types. The host does the asking, and the asking again."""
 
-import json
-import re
+import uuid
 from typing import Any
+from weakref import WeakValueDictionary
 
-from ..errors import UsageError
+from ..errors import NotFoundError, UsageError
+from ..wire.calls import CheckAnswer
+from .link import HANDLERS, Link
 
-RETRIES = 2
-_FENCED = re.compile(r"^\s*(`{3,})[^\n`]*\n(.*?)\n\s*\1\s*$", re.DOTALL | re.MULTILINE)
+_MOST_COMPLAINTS = 20
+_checkers: "WeakValueDictionary[str, Returns]" = WeakValueDictionary()
 
 
 class Returns:
@@ -15,35 +17,40 @@ class Returns:
         import pydantic
 
         try:
-            self.adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(kind)
-            self._schema = json.dumps(self.adapter.json_schema())
+            self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(kind)
+            self.schema = self._adapter.json_schema()
         except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
             raise UsageError(
-                f"{kind!r} is not a type that pydantic can read from JSON. Use one such as "
-                "list[str], a dataclass or a pydantic model."
+                f"returns is {kind!r}, which is not a type that pydantic can read from JSON. Use "
+                "one such as list[str], a dataclass or a pydantic model."
             ) from error
+        #: By this name the host has answers checked, for as long as this object lives.
+        self.checker = uuid.uuid4().hex
+        _checkers[self.checker] = self
 
-    @property
-    def instruction(self) -> str:
-        return (
-            "End your reply with one ```json code block that holds your answer and nothing else. "
-            f"It must fit this JSON Schema:\n{self._schema}"
-        )
+    def parse(self, answer: str) -> Any:
+        return self._adapter.validate_json(answer)
 
-    def parse(self, reply: str) -> Any:
-        """The value in the reply's last code block, or else in the whole reply."""
-        blocks = _FENCED.findall(reply)
-        return self.adapter.validate_json(blocks[-1][1] if blocks else reply)
-
-    def complaint(self, reply: str) -> str | None:
-        """What to tell the agent, if the reply does not fit."""
+    def complaint(self, answer: str) -> str | None:
+        """What to tell the agent, if the answer does not fit."""
         import pydantic
 
         try:
-            self.parse(reply)
+            self.parse(answer)
         except pydantic.ValidationError as error:
-            found = error.errors(include_url=False)[:20]
+            found = error.errors(include_url=False)[:_MOST_COMPLAINTS]
             return "\n".join(
                 f"- {'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in found
             )
+        return None
+
+
+@HANDLERS.add
+def _check(link: Link, call: CheckAnswer) -> str | None:
+    returns = _checkers.get(call.checker)
+    if returns is None:
+        raise NotFoundError("The handle that had this type is gone.")
+    try:
+        return returns.complaint(call.answer)
+    except Exception:  # A fault in the user's validator, which `value` raises where they see it.
         return None

@@ -1,70 +1,86 @@
-"""A handle on a session."""
+"""Handles on a session, and on its turns."""
 
 import asyncio
 import os
 from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 from ..errors import AcpError, NotFoundError, UsageError
 from ..storage import replace_file
 from ..transcript.entries import Option
 from ..transcript.session import SessionState
-from ..transcript.values import Json
+from ..wire import commands
+from ..wire.calls import Decide
+from ..wire.checking import argument
+from ..wire.results import Card
 from .context import Context, attachments
 from .frontend import Frontend
 from .link import HANDLERS, Link
 from .request import Request
 from .returns import Returns
-from .turn import Turn
-
-if TYPE_CHECKING:
-    from .replay import Replay
+from .waiting import TurnWaiter
 
 Decider = Callable[[Request], str | Option | None]
-EXPORTS = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".json": "json"}
-_deciders: dict[str, tuple[Link, Decider]] = {}
+_EXPORTS: dict[str, Literal["markdown", "html", "json"]] = {
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".html": "html",
+    ".json": "json",
+}
+_deciders: dict[str, Decider] = {}
+
+
+class Turn(TurnWaiter):
+    """One prompt and its reply. Its attributes grow until it is `done`."""
+
+    def __init__(
+        self, session: "Session", number: int, reused: bool = False, returns: Returns | None = None
+    ) -> None:
+        super().__init__(session.frontend, session.link, session.card, number, reused, returns)
+        self.session = session
 
 
 class Session:
     """The agent lives in the host, so dropping this only detaches. `close` ends the session."""
 
-    def __init__(self, frontend: Frontend, link: Link, session_id: str) -> None:
-        self.frontend, self.link, self.id = frontend, link, session_id
-        summary = self.call("session.summary")
-        self.name: str = summary["name"]
-        self.agent: str = summary["agent"]
-        self.cwd: str = summary["cwd"]
-        self.replay: Replay | None = None
+    def __init__(self, frontend: Frontend, link: Link, card: Card) -> None:
+        self.frontend, self.link, self.card = frontend, link, card
+        self.id, self.name, self.agent, self.cwd = card.id, card.name, card.agent, card.cwd
 
     @property
     def status(self) -> str:
         """ "starting", "idle", "running", "waiting" (for an answer), "stopped" or "closed"."""
         try:
-            return str(self.call("session.summary")["status"])
+            return self.link.call(commands.Summarize(self.id)).status
         except NotFoundError:
             return "closed"
 
     @property
     def pid(self) -> int | None:
         """The agent's process, while there is one."""
-        pid: int | None = self.call("session.summary")["pid"]
-        return pid
+        return self.link.call(commands.Summarize(self.id)).pid
 
     @property
     def state(self) -> SessionState:
         """The agent's capabilities, settings, commands, title and usage."""
-        return SessionState(**self.call("session.state"))
+        return self.link.call(commands.GetState(self.id))
+
+    @property
+    def masked_state(self) -> SessionState:
+        """The same, for printing."""
+        return self.link.call(commands.GetState(self.id, masked=True))
 
     @property
     def turns(self) -> list[Turn]:
-        count = self.call("session.summary")["turn_count"]
+        count = self.link.call(commands.Summarize(self.id)).turn_count
         return [Turn(self, number) for number in range(1, count + 1)]
 
     @property
     def pending(self) -> list[Request]:
-        return [Request(self.link, self.id, each) for each in self.call("session.pending")]
+        found = self.link.call(commands.Pending(self.id))
+        return [Request(self.link, self.id, each) for each in found]
 
     def prompt(self, text: str, *, context: Context = (), returns: Any = None) -> Turn:
         """Send a prompt and wait for the reply. With `returns`, the turn has a typed `value`."""
@@ -72,52 +88,39 @@ class Session:
 
     def submit(self, text: str, *, context: Context = (), returns: Any = None) -> Turn:
         """Send a prompt and return at once. It queues behind any turn that is running."""
-        return self.submit_prepared({"text": text, "attachments": attachments(context)}, returns)
+        prompt = commands.Submit(self.id, text=text, attachments=attachments(context))
+        return self.send(prompt, returns)
 
-    def submit_prepared(self, prompt: Json, returns: Any = None, **how: bool) -> Turn:
-        if not isinstance(prompt["text"], str) or not prompt["text"].strip():
-            raise UsageError("The prompt is empty, or is not a string.")
+    def send(self, prompt: commands.Submit, returns: Any = None) -> Turn:
+        """For front ends, which have more to say of a prompt."""
         expected = None if returns is None else Returns(returns)
         if expected:
-            prompt = {**prompt, "text": f"{prompt['text']}\n\n{expected.instruction}"}
-        number, reused = self.link.thread.run(self.send(prompt, **how))
-        turn = Turn(self, number, reused=reused)
-        turn.expect(expected, prompt, how.get("unattended", False))
-        return turn
-
-    async def send(self, prompt: Json, *, rerun: bool = False, **how: bool) -> tuple[int, bool]:
-        if self.replay:
-            sent = await self.replay.send(self.link, self.id, prompt, how, rerun=rerun)
-        else:
-            sent = await self.link.request("turn.submit", session=self.id, prompt=prompt, **how)
-        return sent["turn"], sent["reused"]
-
-    async def finished(self, turn: Turn) -> None:
-        """Called on the client's loop whenever a wait for one of this handle's turns ends."""
-        if self.replay:
-            await self.replay.recorded(turn.number)
+            prompt.returns, prompt.checker = expected.schema, expected.checker
+        submitted = self.link.call(prompt)
+        return Turn(self, submitted.number, submitted.reused, expected)
 
     def set(self, **settings: str | bool) -> None:
         """Change `model`, `mode`, `effort`, `fast`, or any other setting by its id."""
-        for name, value in settings.items():
-            self.call("session.set", name=name, value=value)
+        valid = {name: argument(name, value, str | bool) for name, value in settings.items()}
+        for name, value in valid.items():
+            self.link.call(commands.Set(self.id, name, value))
 
     def rename(self, title: str) -> None:
-        self.call("session.rename", title=title)
+        self.link.call(commands.Rename(self.id, title))
 
     def fork(self, name: str) -> "Session":
         """A new session that goes on from this conversation as it stands."""
-        forked = self.call("session.fork", name=name, place=self.frontend.place())
+        forked = self.link.call(commands.Fork(self.id, name, self.frontend.place()))
         if self.id in _deciders:
-            _deciders[forked] = _deciders[self.id]
+            _deciders[forked.id] = _deciders[self.id]
         return Session(self.frontend, self.link, forked)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write all of the conversation, private parts too, in the format of the path's suffix."""
-        target = Path(path).expanduser()
-        if target.suffix.lower() not in EXPORTS:
+        target = Path(argument("path", path, str)).expanduser()
+        if target.suffix.lower() not in _EXPORTS:
             raise UsageError(f"{target.name} must end in .md, .html or .json.")
-        text = self.call("session.export", kind=EXPORTS[target.suffix.lower()])
+        text = self.link.call(commands.Export(self.id, _EXPORTS[target.suffix.lower()]))
         try:
             replace_file(target, text.encode(errors="replace"))
         except OSError as error:
@@ -126,33 +129,32 @@ class Session:
 
     def widget(self) -> Any:
         """The conversation and a prompt box, as an ipywidget."""
-        from ..widgets import Conversation
-
-        return Conversation(self)
+        return self.frontend.widget(self.link, self.card)
 
     def cancel(self) -> None:
         """Cancel the running turn and those that wait."""
-        self.call("session.cancel")
+        self.link.call(commands.CancelAll(self.id))
 
     def stop(self) -> None:
         """End the agent's process. The next prompt starts it again and resumes."""
-        self.call("session.stop")
+        self.link.call(commands.Stop(self.id))
 
     def close(self) -> None:
         """End the session. Its log stays, and `resume=` reopens it."""
         if self.status != "closed":
-            self.call("session.close")
+            self.link.call(commands.Close(self.id))
         _deciders.pop(self.id, None)
 
     def delete(self) -> None:
         """End the session and delete its log."""
-        self.call("session.delete")
+        self.link.call(commands.Close(self.id, forget=True))
 
-    def call(self, method: str, /, **params: Any) -> Any:
-        return self.link.call(method, session=self.id, **params)
+    def call(self, command: str, /, **fields: object) -> Any:
+        """Send any command about this session by its name, and return the answer as plain data."""
+        return self.link.call_named(command, {"session": self.id, **fields})
 
     def decide_with(self, function: Decider) -> None:
-        _deciders[self.id] = (self.link, function)
+        _deciders[self.id] = function
 
     def __enter__(self) -> "Session":
         return self
@@ -169,11 +171,12 @@ class Session:
         return f"<Session {self.name} ({self.agent}): {self.status}>"
 
 
-async def _decide(session: str, request: Json) -> str | None:
-    if session not in _deciders:
+@HANDLERS.add
+async def _decide(link: Link, call: Decide) -> str | None:
+    if call.session not in _deciders:
         return None
-    link, function = _deciders[session]
-    return await asyncio.to_thread(_run_decider, function, Request(link, session, request))
+    request = Request(link, call.session, call.request)
+    return await asyncio.to_thread(_run_decider, _deciders[call.session], request)
 
 
 def _run_decider(function: Decider, request: Request) -> str | None:
@@ -186,6 +189,3 @@ def _run_decider(function: Decider, request: Request) -> str | None:
     if isinstance(chosen, Option):
         return chosen.id
     return None if chosen is None else str(chosen)
-
-
-HANDLERS["request.decide"] = _decide

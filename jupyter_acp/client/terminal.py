@@ -1,14 +1,14 @@
 """A turn as streamed text, with numbered questions."""
 
 import sys
-from typing import Any, TextIO
+from typing import TextIO
 
 from ..errors import UsageError
 from ..render.content.ansi import strip_ansi
 from ..render.text import clean, painted_diffs, subject_text
 from ..transcript.forms import Field, fields_of
+from .reading import TurnReader
 from .request import Request
-from .turn import Turn
 from .watching import Watcher
 
 
@@ -21,17 +21,17 @@ class TerminalWatcher(Watcher):
         self._stream = stream or sys.stdout
         self._colour = colour or self._stream.isatty()
 
-    def show(self, ops: Any) -> None:
-        if ops:
-            self._stream.write(ops if self._colour else strip_ansi(ops))
+    def show(self, text: str) -> None:
+        if text:
+            self._stream.write(text if self._colour else strip_ansi(text))
             self._stream.flush()
 
-    def ask(self, turn: Turn, request: Request) -> None:
+    def ask(self, turn: TurnReader, request: Request) -> None:
         lines = [f"{turn.agent} asks: {request.title}", request.url]
         if request.tool_call:
-            lines.append(subject_text(request.tool_call, turn.session.cwd))
+            lines.append(subject_text(request.tool_call, turn.card.cwd))
         self.show("\n" + painted_diffs(clean("\n".join(filter(None, lines)))) + "\n")
-        while any(each.id == request.id for each in turn.session.pending):
+        while any(each.id == request.id for each in turn.questions()):
             try:
                 self._answer(request)
             except UsageError as error:

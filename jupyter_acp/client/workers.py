@@ -8,19 +8,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from ..errors import AcpError
 from ..rpc import describe
-from ..transcript.values import Json
+from ..transcript.shapes import ErrorInfo, Number
+from ..wire.checking import argument
+from ..wire.commands import Submit
 from . import opening
 from .frontend import Frontend
 from .opening import StartOptions
-from .session import Session
+from .session import Session, Turn
 from .watching import Watcher
 
 #: A worker elsewhere is never told that the job is over, so it lets idle agents go.
 _IDLE_SECONDS = 10
 #: Some agents never free a conversation's memory.
 _ITEMS_PER_PROCESS = 50
+
+
+class Outcome(msgspec.Struct, kw_only=True):
+    """What became of one item. A checkpoint stores these."""
+
+    error: ErrorInfo | None = None
+    text: str = ""
+    reply: str = ""
+    stop_reason: str | None = None
+    cost: Number = 0
+    tokens: Number = 0
+    seconds: float = 0
+    #: The text as it may be shown. Where that differs, the item holds a secret.
+    masked_text: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,8 +54,9 @@ class Job:
     def of(
         cls, agent: str | Sequence[str], returns: Any, timeout: float | None, options: StartOptions
     ) -> "Job":
-        opening.check_names(options)
         name, command = opening.name_or_command(agent)
+        opening.start_command(name, command, options)
+        timeout = argument("timeout", timeout, float | None)
         return cls(name, command, returns, timeout, {**options, "budget": None, "name": None})
 
 
@@ -52,39 +71,38 @@ _idle: defaultdict[str, list[tuple[Session, threading.Timer]]] = defaultdict(lis
 _busy: defaultdict[str, set[Session]] = defaultdict(set)
 
 
-def run_item(job: Job, index: int, prompt: str) -> Json:
+def run_item(job: Job, index: int, prompt: str) -> Outcome:
     """`index` keeps an executor that caches calls from merging two equal prompts."""
     began, session, turn = time.monotonic(), None, None
-    outcome: Json = {
-        "error": None,
-        "text": "",
-        "reply": "",
-        "stop_reason": None,
-        "cost": 0,
-        "tokens": 0,
-    }
+    outcome = Outcome()
     try:
         session = _take(job)
         before = session.state
         try:
-            turn = session.submit_prepared(
-                {"text": prompt}, job.returns, fresh=True, unattended=True
-            )
+            item = Submit(session.id, text=prompt, fresh=True, unattended=True)
+            turn = session.send(item, job.returns)
             turn.follow(Watcher(), job.timeout)
         finally:
             after = session.state
-            outcome["cost"] = (after.cost or 0) - (before.cost or 0)
-            outcome["tokens"] = after.tokens - before.tokens
+            outcome.cost = (after.cost or 0) - (before.cost or 0)
+            outcome.tokens = after.tokens - before.tokens
             if turn:
-                outcome |= {"text": turn.text, "reply": turn.reply, "stop_reason": turn.stop_reason}
+                _note_reply(outcome, turn)
         if turn.cancelled:
             raise AcpError("It was cancelled.")
     except AcpError as error:
-        outcome["error"] = describe(error)
+        outcome.error = describe(error)
     finally:
         if session:
             _give_back(job, session, healthy=bool(turn and turn.done))
-    return {**outcome, "seconds": time.monotonic() - began}
+    outcome.seconds = time.monotonic() - began
+    return outcome
+
+
+def _note_reply(outcome: Outcome, turn: Turn) -> None:
+    outcome.text, outcome.reply, outcome.stop_reason = turn.text, turn.reply, turn.stop_reason
+    if (masked := turn.masked().text) != outcome.text:
+        outcome.masked_text = masked
 
 
 def end_job(job: Job) -> None:
@@ -121,9 +139,7 @@ def _give_back(job: Job, session: Session, *, healthy: bool) -> None:
 
     state = session.state
     # opencode has sent one conversation's MCP calls to another's server.
-    shareable = not state.agent["mcp_servers"] and (
-        state.agent["can_ask"] or not state.agent["preset"]
-    )
+    shareable = not state.agent.mcp_servers and (state.agent.can_ask or not state.agent.preset)
     timer = threading.Timer(_IDLE_SECONDS, expire)
     timer.daemon = True
     with _lock:

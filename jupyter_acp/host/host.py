@@ -1,22 +1,29 @@
 """The sessions that one process holds, and how they are found."""
 
 import asyncio
+import contextlib
 import time
 import uuid
 from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
+from weakref import WeakValueDictionary
 
 from ..config import AcpConfig
 from ..errors import AcpError, HostError, LimitError
 from ..loop import Signal, spawn
+from ..render.saved import warm_up
 from ..storage import sessions_dir
-from ..transcript.values import Json
-from .journal import HOST_ENDED, Journal
-from .log import SessionLog, read_card
+from ..wire.origin import Place
+from ..wire.results import LoginTerminal, Summary
+from .agent.agent import Machine
+from .agent.process import Watchdog
+from .journal.journal import HOST_ENDED, Journal
+from .journal.log import SessionLog, read_card
 from .pages import Pages
-from .process import Watchdog
-from .session import Session
+from .session.session import Services, Session
 from .tools.endpoint import Endpoint
 
 
@@ -40,19 +47,25 @@ class Host:
         self.held: dict[str, Session] = {}
         #: Fires when any session's status changes.
         self.activity = Signal()
-        #: Held while a name is looked up and taken.
-        self.naming = asyncio.Lock()
         self.pages = Pages()
         self._endpoint: Endpoint | None = None
-        #: The Jupyter terminal that pages should show for a login, and from which count on.
-        self.terminal: Json | None = None
+        self.terminal: LoginTerminal | None = None
+        self._names: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        machine = Machine(config, self.watchdog, self.pages)
+        self._services = Services(
+            machine, self._tool_server, self._admit, self.create, self.release
+        )
         self._read_only: deque[Session] = deque(maxlen=8)
         self._sweeper = spawn(self._sweep())
 
-    def create(self) -> Session:
+    def create(self, *, counted: bool = True) -> Session:
+        """Unless it is `counted`, its agent starts even if `max_agents` are running."""
         log = SessionLog(self.folder, uuid.uuid4().hex)
         log.lock()
-        session = self.held[log.path.stem] = Session(self, self._journal(log))
+        services = self._services if counted else replace(self._services, admit=lambda: None)
+        session = self.held[log.path.stem] = Session(self._journal(log), services)
+        with session.journal.editing() as state:
+            state.created_at = time.time()
         return session
 
     def find(self, session_id: str) -> Session:
@@ -81,6 +94,33 @@ class Host:
         self.held[session_id] = session
         return session
 
+    @contextlib.contextmanager
+    def claiming(self, session_id: str) -> Iterator[Session]:
+        """A claim that is given up again if the work fails."""
+        was_held, session = session_id in self.held, self.claim(session_id)
+        try:
+            yield session
+        except BaseException:
+            if not was_held and session.lifecycle.launch is None:
+                self.release(session)
+            raise
+
+    def naming(self, name: str | None, place: Place) -> asyncio.Lock:
+        """Hold this from looking a name up until it is taken."""
+        lock = asyncio.Lock()
+        return self._names.setdefault((name, place.owner), lock) if name else lock
+
+    def open_at(self, place: Place) -> list[Summary]:
+        return [
+            each
+            for each in self.summaries()
+            if (each.owner, each.run, each.closed) == (place.owner, place.run, False)
+        ]
+
+    def named(self, name: str, place: Place) -> Summary | None:
+        """The session that starting `name` from there would reattach to."""
+        return next((each for each in reversed(self.open_at(place)) if each.name == name), None)
+
     def release(self, session: Session) -> None:
         session.journal.flush()
         session.journal.log.unlock()
@@ -88,30 +128,31 @@ class Host:
             self._read_only.append(session)
         self.activity.fire()
 
-    def summaries(self) -> list[Json]:
+    def summaries(self) -> list[Summary]:
         """Every session in the data directory, oldest first."""
         found = [session.summary() for session in self.held.values()]
         for path in self.folder.glob("*.jsonl"):
             if path.stem not in self.held and (card := read_card(path) or self._recard(path)):
-                status = "closed" if card["closed"] else "stopped"
-                if not card["closed"] and SessionLog(self.folder, path.stem).in_use():
-                    status = "elsewhere"
-                found.append({**card, "status": status, "pid": None})
-        return sorted(found, key=lambda each: each["created_at"])
+                card.status = "closed" if card.closed else "stopped"
+                if not card.closed and SessionLog(self.folder, path.stem).in_use():
+                    card.status = "elsewhere"
+                found.append(card)
+        return sorted(found, key=lambda each: each.created_at)
 
     def move(self, old: str, new: str | None) -> None:
         """Follow a notebook, or a folder of them, that was renamed or (with None) deleted."""
         for card in self.summaries():
-            owner = Path(card["owner"] or "")
-            if owner.is_relative_to(old) and card["status"] not in ("closed", "elsewhere"):
-                held = card["id"] in self.held
-                session = self.claim(card["id"])
-                session.journal.patch(owner=new and str(new / owner.relative_to(old)))
-                if new and (folder := Path(session.state.cwd)).is_relative_to(old):
-                    # The agent knows its folder by the old path, so it has to start again.
-                    session.journal.patch(cwd=str(new / folder.relative_to(old)))
-                    session.launch = None
-                    spawn(session.stop())
+            owner = Path(card.owner or "")
+            if owner.is_relative_to(old) and card.status not in ("closed", "elsewhere"):
+                held = card.id in self.held
+                session = self.claim(card.id)
+                with session.journal.editing() as state:
+                    state.owner = new and str(new / owner.relative_to(old))
+                    if new and (folder := Path(state.cwd)).is_relative_to(old):
+                        # The agent knows its folder by the old path, so it has to start again.
+                        state.cwd = str(new / folder.relative_to(old))
+                        session.lifecycle.launch = None
+                        spawn(session.stop())
                 if not held:
                     self.release(session)
 
@@ -119,20 +160,9 @@ class Host:
         """As JupyterLab names it, if it can open it."""
         return self.jupyter.relative(path) if self.jupyter and path else None
 
-    def check_capacity(self) -> None:
-        if sum(each.running for each in self.held.values()) >= self.config.max_agents:
-            raise LimitError(
-                f"{self.config.max_agents} agents are running already. Close a session, "
-                "or raise AcpConfig.max_agents."
-            )
-
     def show_terminal(self, name: str) -> None:
-        self.terminal = {"name": name, "count": self.activity.count}
+        self.terminal = LoginTerminal(name, self.activity.count)
         self.activity.fire()
-
-    def endpoint(self) -> Endpoint:
-        self._endpoint = self._endpoint or Endpoint()
-        return self._endpoint
 
     async def shut_down(self) -> None:
         self._sweeper.cancel()
@@ -142,6 +172,20 @@ class Host:
         for session in list(self.held.values()):
             self.release(session)
         self.watchdog.close()
+
+    def _admit(self) -> None:
+        running = sum(each.lifecycle.running is not None for each in self.held.values())
+        if running >= self.config.max_agents:
+            raise LimitError(
+                f"{self.config.max_agents} agents are running already. Close a session, "
+                "or raise AcpConfig.max_agents."
+            )
+        if self.jupyter:
+            spawn(asyncio.to_thread(warm_up))
+
+    def _tool_server(self) -> Endpoint:
+        self._endpoint = self._endpoint or Endpoint()
+        return self._endpoint
 
     def _journal(self, log: SessionLog) -> Journal:
         return Journal(log, self.address, self.activity.fire)
@@ -161,9 +205,9 @@ class Host:
         except AcpError:
             log.unlock()
             raise
-        return Session(self, journal)
+        return Session(journal, self._services)
 
-    def _recard(self, path: Path) -> Json | None:
+    def _recard(self, path: Path) -> Summary | None:
         """A card is only an index, and its log can stand in for it."""
         try:
             return self.find(path.stem).journal.card()

@@ -8,19 +8,17 @@ import hmac
 import json
 import secrets
 import socket
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from traitlets.config import Config
 
 from ..loop import LoopThread
-from ..rpc import encode, pump
+from ..rpc import Send, encode, pump
 from ..storage import hosts_dir, replace_file
-from ..transcript.values import Json
 
 if TYPE_CHECKING:
+    from .caller import Caller
     from .host import Host, Jupyter
-    from .link import Link
 
 _TOKEN_SECONDS = 10
 
@@ -50,11 +48,11 @@ class Runner:
             self._host = Host(AcpConfig.load(self._config), str(self.address), self._jupyter)
         return self._host
 
-    def link(self, send: Callable[[Json], object]) -> "Link":
+    def caller(self, send: Send) -> "Caller":
         """Only for use on the host's loop."""
-        from .link import Link
+        from .caller import Caller
 
-        return Link(self.host, send)
+        return Caller(self.host, send)
 
     async def shut_down(self) -> None:
         self.address.unlink(missing_ok=True)
@@ -66,9 +64,9 @@ class Runner:
         try:
             token = await asyncio.wait_for(reader.readexactly(len(self._token)), _TOKEN_SECONDS)
             if hmac.compare_digest(token, self._token):
-                link = self.link(lambda message: writer.write(encode(message)))
-                await pump(reader, link.peer)
-                link.close()
+                caller = self.caller(lambda message: writer.write(encode(message)))
+                await pump(reader, caller.channel.peer)
+                caller.close()
         except (OSError, asyncio.IncompleteReadError):
             pass
         finally:

@@ -8,17 +8,19 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 
+from msgspec.structs import replace
+
 from ..loop import Signal
 from ..render.canvas import Canvas
-from ..render.live import Drawer, Frame, SessionDrawer, TurnDrawer
+from ..render.live import Drawer, Drawing, SessionDrawer, TurnDrawer
 from ..render.overview import sessions_html
 from ..render.text import TerminalDrawer
 from ..transcript.entries import Message, Plan, ToolCall
-from ..transcript.snapshot import call_json
+from ..transcript.snapshot import call_snapshot
 from ..transcript.turn import TurnState
-from ..transcript.values import Json
+from ..wire.results import Change, Frame, Op
 from .host import Host
-from .session import Session
+from .session.session import Session
 
 _FRAME_SECONDS = 1 / 60
 #: Frames heavier than this are drawn off the loop.
@@ -31,10 +33,11 @@ class View(ABC):
     def __init__(self, signal: Signal) -> None:
         self.signal = signal
         self._sent_at = 0.0
-        self._sent_state: Json = {}
+        #: The last frame, without what it drew.
+        self._sent: Frame | None = None
         self.closed = False
 
-    async def next(self) -> Json:
+    async def next(self) -> Frame:
         while not self.closed:
             if self._burst_begins():
                 self._sent_at = time.monotonic()
@@ -44,13 +47,14 @@ class View(ABC):
                 await self.signal.wait(pause)
                 continue
             fired = self.signal.count
-            ops, state = await self._draw()
-            if ops or state != self._sent_state:
-                self._sent_at, self._sent_state = time.monotonic(), state
-                return {"ops": ops, "now": time.time(), **state}
+            frame = await self._draw()
+            if frame != self._sent:
+                self._sent_at = time.monotonic()
+                self._sent = replace(frame, ops=[], text="", events=[])
+                return replace(frame, now=time.time())
             if fired == self.signal.count and not self._behind():
                 await self.signal.wait()
-        return {"ops": [], "closed": True}
+        return Frame(closed=True)
 
     def close(self) -> None:
         self.closed = True
@@ -66,7 +70,7 @@ class View(ABC):
         return False
 
     @abstractmethod
-    async def _draw(self) -> tuple[object, Json]:
+    async def _draw(self) -> Frame:
         """What to show, and the facts that the viewer acts on."""
 
 
@@ -77,17 +81,16 @@ class ListView(View):
         super().__init__(host.activity)
         self._host, self._in_lab, self._html = host, in_lab, ""
 
-    async def _draw(self) -> tuple[object, Json]:
-        host = self._host
+    async def _draw(self) -> Frame:
         listed = [
-            {**each, "path": host.page_path(each["owner"])}
-            for each in host.summaries()
-            if each["name"] and not each["closed"]
+            (each, self._host.page_path(each.owner))
+            for each in self._host.summaries()
+            # What unattended runs left behind would crowd out the rest.
+            if each.name and not each.closed and (each.pid or not each.run)
         ]
-        # What unattended runs left behind would crowd out the rest.
-        html = sessions_html([s for s in listed if s["pid"] or not s["run"]], in_lab=self._in_lab)
+        html = sessions_html(listed, in_lab=self._in_lab)
         same, self._html = html == self._html, html
-        return [] if same else [("stream", "root", "", html)], {}
+        return Frame(ops=[] if same else [("stream", "root", "", html)])
 
 
 class InSession(View):
@@ -99,7 +102,7 @@ class InSession(View):
         return bool(self.session.requests.open or (self._turn and self._turn.done))
 
     def _open_requests(self) -> list[str]:
-        requests = self.session.requests.for_a_person(self._turn) if self._turn else []
+        requests = self.session.requests.for_a_person(self._turn.number) if self._turn else []
         return [each.request_id for each in requests]
 
 
@@ -112,11 +115,11 @@ class PageView(InSession):
 
     @property
     def _live(self) -> bool:
-        return self.session.launch is not None and not self.session.state.closed
+        return self.session.lifecycle.launch is not None and not self.session.state.closed
 
     @staticmethod
-    async def _ops(frame: Frame) -> object:
-        return await asyncio.to_thread(frame.draw) if frame.weight > _HEAVY else frame.draw()
+    async def _ops(drawing: Drawing) -> list[Op]:
+        return await asyncio.to_thread(drawing.draw) if drawing.weight > _HEAVY else drawing.draw()
 
 
 class TurnView(PageView):
@@ -124,10 +127,11 @@ class TurnView(PageView):
     #: Frames are not in step with the screen's, so at its own rate they would often miss one.
     pace = _FRAME_SECONDS / 2
 
-    def __init__(self, session: Session, turn: TurnState, **head: bool) -> None:
+    def __init__(self, session: Session, number: int, **head: bool) -> None:
+        turn, state = session.journal.shown(number), session.journal.shown_state
         super().__init__(session, turn)
-        canvas = Canvas(turn.cwd, tool_parse_mode=session.state.agent["tool_parse_mode"])
-        self.drawer = TurnDrawer(turn, session.state, canvas, **head)
+        canvas = Canvas(turn.cwd, tool_parse_mode=state.agent.tool_parse_mode)
+        self.drawer = TurnDrawer(turn, state, canvas, **head)
         self._waiting = False
 
     def _burst_begins(self) -> bool:
@@ -139,17 +143,18 @@ class TurnView(PageView):
     def _behind(self) -> bool:
         return self.drawer.behind
 
-    async def _draw(self) -> tuple[object, Json]:
+    async def _draw(self) -> Frame:
         turn = self.drawer.turn
-        first = next(iter(self.session.journal.unfinished), None) == turn.number
+        first = self.session.turns.line[:1] == [turn.number]
         self._waiting = bool(self._open_requests())
-        frame = self.drawer.capture(waiting=self._waiting, first_in_line=first, live=self._live)
+        drawing = self.drawer.capture(waiting=self._waiting, first_in_line=first, live=self._live)
         done = turn.done and not self.drawer.behind
-        return await self._ops(frame), {"done": done}
+        return Frame(ops=await self._ops(drawing), done=done)
 
-    async def next(self) -> Json:
-        if self._sent_state.get("done") and not self.drawer.turn.shown:
-            self.drawer.turn.shown = True  # The page has the last frame, since it asks for more.
+    async def next(self) -> Frame:
+        turn = self.drawer.turn
+        if self._sent and self._sent.done and not turn.delivered:
+            turn.delivered = True  # The page has the last frame, since it asks for more.
             self.signal.fire()
         return await super().next()
 
@@ -162,52 +167,54 @@ class SessionView(PageView):
     def __init__(self, session: Session, turns: str) -> None:
         super().__init__(session, None)
         self._turns = turns
-        self.drawer = SessionDrawer(session.state, Canvas(session.state.cwd))
+        self.drawer = SessionDrawer(session.journal.shown_state, Canvas(session.state.cwd))
 
-    async def _draw(self) -> tuple[object, Json]:
+    async def _draw(self) -> Frame:
         session, index = self.session, self.session.journal.index
         if self._turns == "requests":
-            frame = self.drawer.capture_requests(
-                [e.request for e in session.requests.open.values()]
+            drawing = self.drawer.capture_requests(
+                [e.shown for e in session.requests.open.values()]
             )
         else:
-            frame = self.drawer.capture(
-                session.status, len(index) * (self._turns == "all"), self._live
-            )
+            turns = len(index) * (self._turns == "all")
+            drawing = self.drawer.capture(session.status, turns, self._live)
         answered = next((number for number in reversed(index) if index[number].stop_reason), None)
-        return await self._ops(frame), {"status": session.status, "answered": answered}
+        return Frame(ops=await self._ops(drawing), status=session.status, answered=answered)
 
 
 class HandleView(InSession):
-    """For a caller that waits. `form` is "text" for a terminal, "events", or "quiet"."""
+    """For a caller that waits: as text for a terminal, as events, or quietly."""
 
-    def __init__(self, session: Session, turn: TurnState, form: str) -> None:
-        super().__init__(session, turn)
-        self._form, self._state = form, turn
-        self._terminal = TerminalDrawer(turn)
+    def __init__(self, session: Session, number: int, form: str) -> None:
+        self._form, self._shown = form, session.journal.shown(number)
+        super().__init__(session, self._shown)
+        #: A handle's events are results, like its text.
+        self._source = session.journal.turn(number) if form == "events" else self._shown
+        self._terminal = TerminalDrawer(self._shown)
         self._version = 0
         self._chunks: dict[str, int] = {}
 
-    async def _draw(self) -> tuple[object, Json]:
-        turn = self._state
-        state: Json = {"done": turn.done, "requests": self._open_requests()}
+    async def _draw(self) -> Frame:
+        turn = self._shown
+        frame = Frame(done=turn.done, requests=self._open_requests())
         if turn.done:
-            state |= {"error": turn.error, "cancelled": turn.cancel_requested}
+            frame.error, frame.cancelled = turn.error, turn.cancel_requested
         if self._form == "text":
-            return self._terminal.draw(), state
-        return self._events() if self._form == "events" else [], state
+            frame.text = self._terminal.draw()
+        elif self._form.endswith("events"):
+            frame.events = self._events()
+        return frame
 
-    def _events(self) -> list[Json]:
-        events: list[Json] = []
-        for entry in self._state.changed_since(self._version):
+    def _events(self) -> list[Change]:
+        events: list[Change] = []
+        for entry in self._source.changed_since(self._version):
             if isinstance(entry, ToolCall) and not entry.hidden:
-                events.append({"kind": "tool_call", "tool_call": call_json(entry)})
+                events.append(Change("tool_call", tool_call=call_snapshot(entry)))
             elif isinstance(entry, Plan) and not entry.parent:
-                events.append({"kind": "plan", "plan": [vars(item) for item in entry.items]})
+                events.append(Change("plan", plan=entry.items))
             elif isinstance(entry, Message) and entry.role != "user" and not entry.parent:
                 if text := "".join(entry.chunks[self._chunks.get(entry.id, 0) :]):
-                    kind = "text" if entry.role == "agent" else "thought"
-                    events.append({"kind": kind, "text": text})
+                    events.append(Change("text" if entry.role == "agent" else "thought", text))
                 self._chunks[entry.id] = len(entry.chunks)
-        self._version = self._state.version
+        self._version = self._source.version
         return events

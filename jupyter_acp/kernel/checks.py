@@ -4,10 +4,12 @@ import ast
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from ..client.reading import TurnReader
 from ..client.session import Session
-from ..client.turn import Turn
 from ..errors import UsageError
-from ..transcript.values import Json
+from ..transcript.records import Remark
+from ..wire.buttons import SHOWN_SESSION, action
+from ..wire.commands import Reload
 from . import modules
 
 
@@ -25,22 +27,21 @@ class Check:
         #: Why the expression was not true, the last time.
         self.failure: str | None = None
 
-    def after(self, turn: Turn) -> list[Json]:
+    def after(self, turn: TurnReader) -> list[Remark]:
         edited = modules.changed(self._folder, self._stamps)
         if self._until:
             return self._evaluate(self._until, edited)
         if not edited:
             return []
-        params = {"turn": turn.number, "modules": edited}
-        action = {"label": "Reload", "method": "tools.reload", "params": params}
-        return [{"text": f"The kernel still has the old {', '.join(edited)}.", "action": action}]
+        reload = action("Reload", Reload(SHOWN_SESSION, turn.number, edited))
+        return [Remark(f"The kernel still has the old {', '.join(edited)}.", action=reload)]
 
     def complaint(self) -> str:
         return (
             f"This must be true in my kernel:\n{self._until}\n{self.failure}\nKeep working on it."
         )
 
-    def _evaluate(self, expression: str, edited: list[str]) -> list[Json]:
+    def _evaluate(self, expression: str, edited: list[str]) -> list[Remark]:
         from .evaluate import value_of
 
         self._count += 1
@@ -54,4 +55,4 @@ class Check:
         self.failure = None if passed else report or "It is False."
         reloaded = f", with {', '.join(edited)} reloaded" if edited else ""
         text = f"Check {self._count} {'passed' if passed else 'failed'}{reloaded}: {expression}"
-        return [{"level": "success" if passed else "warning", "text": text, "detail": report}]
+        return [Remark(text, "success" if passed else "warning", report)]

@@ -1,6 +1,7 @@
 """The subcommands of `%acp`. Each takes the magics' state and its parsed options."""
 
 import argparse
+import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,21 +9,24 @@ from typing import Any, cast
 
 from IPython.display import display, publish_display_data
 
+from .. import catalog
 from ..client import doctor, listing, opening
 from ..client.listing import Table
-from ..client.session import Session
-from ..client.turn import Turn
+from ..client.session import Session, Turn
 from ..errors import AuthRequiredError, UsageError
 from ..render import words
 from ..render.text import clean
 from ..transcript import settings
-from ..transcript.values import Json, string
+from ..transcript.settings import Setting
+from ..transcript.values import string
+from ..wire import commands
+from ..wire.results import Started
 from .prompting import follow, prompt_parser, run_prompt
 from .state import State
 from .syntax import Parser, split
 
 Run = Callable[[State, argparse.Namespace], None]
-Argument = tuple[list[str], Json]
+Argument = tuple[list[str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -102,27 +106,24 @@ def start(state: State, options: argparse.Namespace) -> None:
             name_after_agent=True,
         )
     except AuthRequiredError:
-        name = options.name or opening.find_spec(options.agent, options.command).id
+        name = options.name or catalog.choose(options.agent, options.command, os.environ).id
         if name in state.names():  # So that `%acp login` knows which agent is meant.
             state.use(state.session(name))
         raise
     state.use(session)
-    say("\n".join([_started(session, report), *report["notices"]]))
+    say("\n".join([_started(session, report, replays=bool(options.replay)), *report.notices]))
 
 
-def _started(session: Session, report: Json) -> str:
-    state = session.state
-    facts = [f"{name} {value}" for name, value in settings.labels(state.settings).items()]
-    if state.turn_count:
-        facts.append(f"{state.turn_count} turn{'s' * (state.turn_count > 1)} so far")
-    verb = {"started": "Started", "reattached": "Reattached to", "resumed": "Resumed"}[
-        report["how"]
-    ]
+def _started(session: Session, report: Started, *, replays: bool) -> str:
+    facts = [f"{name} {value}" for name, value in settings.labels(report.settings).items()]
+    if report.turn_count:
+        facts.append(f"{report.turn_count} turn{'s' * (report.turn_count > 1)} so far")
+    verb = {"started": "Started", "reattached": "Reattached to", "resumed": "Resumed"}[report.how]
     text = f"{verb} {session.name}" + (f" ({', '.join(facts)})" if facts else "")
-    text += ": the same process." if report["how"] == "reattached" else "."
-    if report["changed"]:
-        text += f" Changed: {', '.join(report['changed'])}."
-    if session.replay:
+    text += ": the same process." if report.how == "reattached" else "."
+    if report.changed:
+        text += f" Changed: {', '.join(report.changed)}."
+    if replays:
         return f"{text}\nTurns that the file has are replayed; the agent runs only for others."
     if session.link.on_server:
         return f"{text}\nThe Jupyter server holds it, so it outlives this kernel."
@@ -157,7 +158,8 @@ SUBCOMMANDS["fix"] = Subcommand(_FIX, _fix)
 @subcommand("revoke", _SESSION)
 def revoke(state: State, options: argparse.Namespace) -> None:
     """Take back "Allow for this turn" and "Allow for this session" on the notebook tools."""
-    granted = state.session(options.session).call("tools.revoke")
+    session = state.session(options.session)
+    granted = session.link.call(commands.Revoke(session.id))
     say(f"Revoked {', '.join(granted)}." if granted else "Nothing was granted.")
 
 
@@ -184,7 +186,8 @@ def sessions(state: State, options: argparse.Namespace) -> None:
         display(listing.sessions(state.frontend, closed=options.all, here=not options.all))
         return
     columns = {"id": "sessionId", "title": "title", "updated": "updatedAt", "folder": "cwd"}
-    stored: list[Json] = state.session().call("agent.sessions", everywhere=options.all)
+    session = state.session()
+    stored = session.link.call(commands.ListStored(session.id, everywhere=options.all))
     display(Table(stored, lambda s: {k: string(s.get(v)) for k, v in columns.items()}, "None."))
 
 
@@ -199,26 +202,23 @@ def use(state: State, options: argparse.Namespace) -> None:
 def status(state: State, options: argparse.Namespace) -> None:
     """Show a session's state, settings, usage and open requests."""
     session = state.session(options.session)
-    known = session.state
-    usage = {**known.context, "totalTokens": known.tokens, "cost": known.cost}
+    known, details = session.masked_state, session.link.call(commands.GetSession(session.id))
     rows = {
         "session": f"{session.name} ({session.id[:8]})",
         "title": known.title,
-        "agent": known.agent["name"] + (f", process {pid}" if (pid := session.pid) else ""),
-        "status": session.status,
+        "agent": known.agent.name + (f", process {details.pid}" if details.pid else ""),
+        "status": details.status,
         "held by": "the Jupyter server" if session.link.on_server else "this process",
         "folder": known.cwd,
         "turns": str(known.turn_count),
         **{each["id"]: settings.label(each) for each in known.settings},
-        "usage": ", ".join(words.meters({**usage, "currency": known.currency})),
-        **{
-            rule: shlex.join([*known.options[rule], *known.agent[rule]])
-            for rule in ("allow", "deny")
-        },
-        "granted": ", ".join(session.call("tools.granted")),
+        "usage": ", ".join(words.meters({**known.usage, "totalTokens": known.tokens})),
+        "allow": shlex.join([*known.options["allow"], *known.agent.allow]),
+        "deny": shlex.join([*known.options["deny"], *known.agent.deny]),
+        "granted": ", ".join(session.link.call(commands.Granted(session.id))),
         "budget": str(known.options["budget"] or ""),
         "waits for": "; ".join(
-            f"{each.title} ({', '.join(o.id for o in each.options)})" for each in session.pending
+            f"{each.title} ({', '.join(o.id for o in each.options)})" for each in details.pending
         ),
     }
     say("\n".join(f"{name:<10} {value}" for name, value in rows.items() if value))
@@ -244,39 +244,38 @@ def set_values(state: State, options: argparse.Namespace) -> None:
     if len(given) == 2 and "=" not in given[0]:
         given = ["=".join(given)]
     session.set(**_pairs(given))
-    known = session.state
+    known = session.masked_state
 
-    def row(setting: Json) -> dict[str, str]:
-        choices = [
-            each["value"] for each in settings.allowed_choices(setting, known.agent["models"])
-        ]
+    def row(setting: Setting) -> dict[str, str]:
+        choices = [each["value"] for each in settings.allowed_choices(setting, known.agent.models)]
         return {
             "setting": setting["id"],
             "value": settings.label(setting),
             "choices": "" if given else ", ".join(choices or ["on", "off"]),
         }
 
-    display(Table(known.settings, row, f"{known.agent['name']} has no settings."))
+    display(Table(known.settings, row, f"{known.agent.name} has no settings."))
 
 
 @subcommand("login", argument("method", nargs="?", help="one that the agent offers"), _TO)
 def login(state: State, options: argparse.Namespace) -> None:
     """Log in to the agent. Then prompt again."""
     session = state.session(options.to)
-    result = session.call("auth.login", method=options.method)
-    if "turn" in result:
-        follow(Turn(session, result["turn"]), state.frontend.watcher(show=True))
-    elif result["terminal"]:
-        say(f"Log in in the Jupyter terminal {result['terminal']}, then prompt again.")
+    how = session.link.call(commands.LogIn(session.id, options.method))
+    if how.turn:
+        follow(Turn(session, how.turn), state.frontend.watcher(show=True))
+    elif how.terminal:
+        say(f"Log in in the Jupyter terminal {how.terminal}, then prompt again.")
     else:
-        line = shlex.join([*(f"{k}={v}" for k, v in result["env"].items()), *result["argv"]])
-        say(f"Run this in a terminal, then prompt again:\n  {'env ' * bool(result['env'])}{line}")
+        line = shlex.join([*(f"{k}={v}" for k, v in how.env.items()), *how.argv])
+        say(f"Run this in a terminal, then prompt again:\n  {'env ' * bool(how.env)}{line}")
 
 
 @subcommand("logout", _SESSION)
 def logout(state: State, options: argparse.Namespace) -> None:
     """Log out of the agent."""
-    state.session(options.session).call("auth.logout")
+    session = state.session(options.session)
+    session.link.call(commands.LogOut(session.id))
     say("Logged out.")
 
 
@@ -299,7 +298,8 @@ def respond(state: State, options: argparse.Namespace) -> None:
 @subcommand("cancel", _SESSION)
 def cancel(state: State, options: argparse.Namespace) -> None:
     """Cancel the running turn, and the prompts that wait behind it."""
-    count = state.session(options.session).call("session.cancel")
+    session = state.session(options.session)
+    count = session.link.call(commands.CancelAll(session.id))
     say(f"Cancelled {count} turn{'s' * (count > 1)}." if count else "No turn is running.")
 
 
@@ -344,7 +344,8 @@ def close(state: State, options: argparse.Namespace) -> None:
 def delete(state: State, options: argparse.Namespace) -> None:
     """End a session and delete its log."""
     if options.agent:
-        state.session().call("agent.delete", agent_session=options.session)
+        session = state.session()
+        session.link.call(commands.DeleteStored(session.id, options.session))
     else:
         (session := state.handle(options.session)).delete()
         state.forget(session)
@@ -362,11 +363,12 @@ def export(state: State, options: argparse.Namespace) -> None:
 )
 def log(state: State, options: argparse.Namespace) -> None:
     """Show the agent's stderr and the latest protocol messages, with secrets masked."""
-    found = state.handle(options.session).call("session.log")
+    session = state.handle(options.session)
+    found = session.link.call(commands.Diagnose(session.id))
     arrows = {"client": "→", "agent": "←", "noise": "noise:"}
-    lines = [f"{arrows[source]} {line[:500]}" for source, line in found["protocol"]][-options.n :]
-    stderr = found["stderr"].split("\n")[-options.n :]
-    say("\n".join([f"Log: {found['path']}", "", "stderr:", *stderr, "", "protocol:", *lines]))
+    lines = [f"{arrows[source]} {line[:500]}" for source, line in found.protocol][-options.n :]
+    stderr = found.stderr.split("\n")[-options.n :]
+    say("\n".join([f"Log: {found.path}", "", "stderr:", *stderr, "", "protocol:", *lines]))
 
 
 @subcommand("doctor", argument("agent", nargs="?", help="the current session's agent by default"))
@@ -376,5 +378,5 @@ def run_doctor(state: State, options: argparse.Namespace) -> None:
     if agent is None and state.current:
         known = state.current.state
         agent = None if known.options["command"] else state.current.agent
-        command = None if agent else [known.agent["command"], *known.agent["args"]]
+        command = None if agent else [known.agent.command, *known.agent.args]
     say(doctor.report_text(doctor.examine(state.frontend, agent, command)))

@@ -1,15 +1,14 @@
 """Tab completion for the magics: commands, options, their values, and prompts."""
 
 import re
+from typing import Any
 
 from IPython.core.completer import CompletionContext, SimpleCompletion
 
 from .. import catalog
-from ..client.session import Session
+from ..client.typing_aids import prompt_words
 from ..errors import AcpError
 from ..transcript import settings
-from ..transcript.values import Json
-from . import references
 from .commands import SUBCOMMANDS
 from .prompting import CELL_PARSER
 from .state import State
@@ -17,7 +16,7 @@ from .state import State
 _NAME_A_SESSION = ("--to", "use", "status", "history", "cancel", "stop", "close", "delete", "log")
 
 
-def complete(state: State, context: CompletionContext) -> Json:
+def complete(state: State, context: CompletionContext) -> dict[str, Any]:
     before = context.text_until_cursor
     word = re.split(r"\s", before)[-1]
     try:
@@ -34,16 +33,6 @@ def complete(state: State, context: CompletionContext) -> Json:
     return {"completions": found, "suppress": True, "ordered": True}
 
 
-def prompt_words(state: State, session: Session | None, word: str, *, first: bool) -> list[str]:
-    """What a word of a prompt may become."""
-    if word.startswith("@"):
-        return references.completions(state, word, session.cwd if session else ".")
-    if word.startswith("/") and first and session:
-        names = (f"/{each['name']}" for each in session.state.commands)
-        return [name for name in names if name.startswith(word)]
-    return []
-
-
 def _candidates(
     state: State, context: CompletionContext, words: list[str], word: str
 ) -> list[str] | None:
@@ -51,7 +40,9 @@ def _candidates(
     in_cell = context.full_text.lstrip().startswith("%%acp")
     if in_cell and words[:1] != ["%%acp"]:
         first = not words and context.cursor_line <= 1
-        return prompt_words(state, state.current, word, first=first) if word[:1] != "%" else None
+        if word.startswith("%"):
+            return None
+        return prompt_words(state.frontend, state.current, word, first=first)
     if words[:1] not in (["%acp"], ["%%acp"]):
         return None
     if words == ["%acp"]:
@@ -68,7 +59,7 @@ def _candidates(
     if name == "set":
         return _settings(state, word)
     return (
-        prompt_words(state, state.current, word, first=len(words) == 2)
+        prompt_words(state.frontend, state.current, word, first=len(words) == 2)
         if name in ("ask", "fix")
         else []
     )
@@ -79,5 +70,5 @@ def _settings(state: State, word: str) -> list[str]:
     setting = settings.lookup(known.settings, name)
     if not (equals and setting):
         return [f"{each['id']}=" for each in known.settings]
-    choices = [each["value"] for each in settings.allowed_choices(setting, known.agent["models"])]
+    choices = [each["value"] for each in settings.allowed_choices(setting, known.agent.models)]
     return [f"{name}={value}" for value in choices or ("on", "off")]

@@ -14,7 +14,7 @@ import tempfile
 import traceback
 import uuid
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 from unittest.mock import patch
 
 from IPython.core.displaypub import DisplayPublisher
@@ -23,15 +23,17 @@ from IPython.display import display
 from jupyter_client.jsonutil import json_default
 
 from ..render.outputs import bounded
-from ..transcript.values import Json
+from ..transcript.shapes import Output
 
+#: An output that is still being written. A stream's text is then a `StringIO`.
+_Draft = dict[str, Any]
 _MAX_STREAM = 1 << 20
 
 
 class _Stream(io.TextIOBase):
     encoding = "utf-8"
 
-    def __init__(self, name: str, outputs: list[Json]) -> None:
+    def __init__(self, name: str, outputs: list[_Draft]) -> None:
         self._name, self._outputs = name, outputs
 
     def write(self, text: str) -> int:
@@ -48,7 +50,7 @@ class _Stream(io.TextIOBase):
 
 
 class _Publisher(DisplayPublisher):
-    outputs: list[Json]
+    outputs: list[_Draft]
 
     def publish(self, data: Any, metadata: Any = None, *args: Any, **kwargs: Any) -> None:
         output = {"output_type": "display_data", "data": data, "metadata": metadata or {}}
@@ -58,9 +60,9 @@ class _Publisher(DisplayPublisher):
         self.outputs.clear()
 
 
-def evaluate(shell: InteractiveShell, code: str) -> list[Json]:
+def evaluate(shell: InteractiveShell, code: str) -> list[Output]:
     """The outputs, in a notebook's format. Only an interrupt raises."""
-    outputs: list[Json] = []
+    outputs: list[_Draft] = []
     with _captured(shell, outputs):
         try:
             _execute(shell, code)
@@ -71,7 +73,7 @@ def evaluate(shell: InteractiveShell, code: str) -> list[Json]:
     for output in outputs:
         if output["output_type"] == "stream":
             output["text"] = bounded(output["text"].getvalue(), _MAX_STREAM)
-    return outputs
+    return cast(list[Output], outputs)
 
 
 def value_of(shell: InteractiveShell, expression: str) -> tuple[Any, str]:
@@ -126,7 +128,7 @@ def _run(shell: InteractiveShell, code: Any) -> Any:
         task.cancel()
 
 
-def _error(error: BaseException) -> Json:
+def _error(error: BaseException) -> _Draft:
     report = traceback.TracebackException.from_exception(error)
     ours = [frame.filename.startswith("<agent-") for frame in report.stack]
     del report.stack[: ours.index(True) if True in ours else len(ours)]
@@ -144,7 +146,7 @@ def _no_input(*args: object) -> str:
 
 
 @contextlib.contextmanager
-def _captured(shell: InteractiveShell, outputs: list[Json]) -> Iterator[None]:
+def _captured(shell: InteractiveShell, outputs: list[_Draft]) -> Iterator[None]:
     publisher = _Publisher()  # type: ignore[no-untyped-call]
     publisher.outputs = outputs
     stdout = _Stream("stdout", outputs)

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import threading
 import uuid
 from concurrent.futures import Future
@@ -14,13 +13,19 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets import Enum
 from traitlets.config import Configurable
 
+from .. import peeking
 from ..client.frontend import Frontend
+from ..client.link import Link
+from ..client.reading import TurnReader
+from ..client.session import Session
 from ..client.terminal import TerminalWatcher
-from ..client.turn import Turn
 from ..client.watching import Watcher
 from ..errors import UsageError
-from ..transcript.values import Json, dig, string
-from . import peeking
+from ..transcript.shapes import Attachment, Cell
+from ..transcript.values import dig, string
+from ..wire.commands import IsPage
+from ..wire.results import Bundle, Card
+from . import references
 from .main_thread import MainThread
 from .outputs import LabWatcher, StaticWatcher, lab_bundle
 from .tools import serve_tools
@@ -42,18 +47,16 @@ class KernelFrontend(Frontend):
         self.kernel: Any = getattr(shell, "kernel", None)
         self._display = AcpDisplay(parent=shell)
         shell.configurables.append(self._display)  # type: ignore[arg-type]
-        file = getattr(getattr(self.kernel, "parent", None), "connection_file", "")
-        named = re.search(r"kernel-(.+)\.json$", file)
-        self.kernel_id = named[1] if named else None
+        self.kernel_id = peeking.kernel_id(self.kernel)
         self._lab_client: str | None = None
         self.namespace_id = uuid.uuid4().hex
-        self.main_thread = MainThread(file if self.kernel else None)
+        self.main_thread = MainThread(peeking.connection_file(self.kernel) or None)
         serve_tools(shell, self.main_thread)
         #: Without a notebook, sessions belong to this folder, wherever %cd goes later.
         self._folder = os.getcwd()
 
     @property
-    def request(self) -> Json:
+    def request(self) -> dict[str, Any]:
         """The message that the kernel is handling."""
         return dict(self.kernel.get_parent("shell")) if self.kernel else {}
 
@@ -61,6 +64,13 @@ class KernelFrontend(Frontend):
     def cell_id(self) -> str:
         metadata = self.request.get("metadata")
         return string(dig(metadata, "cellId") or dig(metadata, "colab", "cell_id"))
+
+    def cell(self) -> Cell | None:
+        """The cell that is running, where the front end names it."""
+        if not self.cell_id:
+            return None
+        header, source = self.request["header"], string(dig(self.request, "content", "code"))
+        return Cell(id=self.cell_id, client=header["session"], run=header["msg_id"], source=source)
 
     @property
     def attended(self) -> bool:
@@ -77,11 +87,7 @@ class KernelFrontend(Frontend):
     def in_lab(self) -> bool:
         """Whether the request came from a page that has our lab extension."""
         client = string(dig(self.request, "header", "session"))
-        if (
-            client != self._lab_client
-            and self.kernel
-            and self.link.call("page.find", client=client)
-        ):
+        if client != self._lab_client and self.kernel and self.link.call(IsPage(client)):
             self._lab_client = client
         return client == self._lab_client
 
@@ -119,22 +125,33 @@ class KernelFrontend(Frontend):
         if mode == "lab":
             return LabWatcher(show=show, attended=self.attended)
         if mode == "widget" and self.kernel:
-            from ..widgets.watcher import WidgetWatcher
+            from .widget_watcher import WidgetWatcher
 
             return WidgetWatcher(show=show, attended=self.attended)
         if mode == "static":
             return StaticWatcher(show=show)
         return TerminalWatcher(show=show, attended=self.attended, colour=self.kernel is not None)
 
-    def bundle(self, turn: Turn, *, prompt: bool = False) -> Json:
+    def bundle(self, turn: TurnReader, *, prompt: bool = False) -> Bundle:
         if self.mode() == "lab":
             return lab_bundle(turn, prompt=prompt)
-        bundle: Json = turn.saved(prompt=prompt)["bundle"]
+        bundle = turn.saved(prompt=prompt).bundle
         if self.mode() == "widget" and not turn.done:
             from ..widgets import TurnView
 
             return {**bundle, **TurnView(turn, prompt=prompt).bundle()}
         return bundle
+
+    def widget(self, link: Link, session: Card) -> Any:
+        from ..widgets import Conversation
+
+        return Conversation(Session(self, link, session))
+
+    def known(self, names: list[str]) -> dict[str, Attachment | None]:
+        return references.known(self.shell, names)
+
+    def completions(self, word: str, folder: str) -> list[str]:
+        return references.completions(self.shell, word, folder)
 
     def _chosen(self) -> str:
         mode = self._display.mode

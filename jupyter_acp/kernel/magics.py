@@ -96,7 +96,7 @@ class AcpMagics(Magics):
 
     @contextlib.contextmanager
     def _quiet_interrupts(self) -> Iterator[None]:
-        from ..client.turn import Restarting
+        from ..client.waiting import Restarting
 
         try:
             yield

@@ -12,10 +12,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import AcpError
 
+T = TypeVar("T")
 _DRAIN = (
     "__import__('jupyter_acp.kernel.frontend', fromlist=['_'])"
     ".frontend_of(__import__('IPython').get_ipython()).main_thread.drain()"
@@ -32,11 +33,11 @@ class MainThread:
         self._abandoned: Future[Any] | None = None
         self.wake = threading.Event()
 
-    async def run(self, work: Callable[[], Any]) -> Any:
+    async def run(self, work: Callable[[], T]) -> T:
         """Cancelling this drops the work, or interrupts it if it has begun."""
         if not (self._connection_file or self._waiters):
             raise AcpError("The user's Python is busy or at its prompt, so it cannot be used now.")
-        future: Future[Any] = Future()
+        future: Future[T] = Future()
         self._jobs.append((work, future))
         self._summon()
         try:

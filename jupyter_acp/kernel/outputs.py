@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 
 from IPython.display import publish_display_data
 
+from ..client.reading import TurnReader
 from ..client.request import Request
-from ..client.turn import Turn
 from ..client.watching import Watcher
 from ..render.text import clean
-from ..transcript.values import Json
+from ..wire.checking import plain
+from ..wire.results import Bundle, Marker
 
 #: Its data only names a turn. The page fetches the rest from the server.
 MIME = "application/vnd.jupyter-acp.turn+json"
@@ -22,9 +23,9 @@ class StaticWatcher(Watcher):
     def __init__(self, *, show: bool) -> None:
         self.shows_notices = show
 
-    def end(self, turn: Turn) -> None:
+    def end(self, turn: TurnReader) -> None:
         if self.shows_notices:
-            publish_display_data(turn.saved()["bundle"])
+            publish_display_data(turn.saved().bundle)
 
 
 class LiveWatcher(Watcher, ABC):
@@ -34,25 +35,25 @@ class LiveWatcher(Watcher, ABC):
         self._show, self.attended = show, attended
         self._display_id: str | None = None
 
-    def begin(self, turn: Turn) -> None:
+    def begin(self, turn: TurnReader) -> None:
         if self._show:
             self._publish(turn)
 
-    def ask(self, turn: Turn, request: Request) -> None:
+    def ask(self, turn: TurnReader, request: Request) -> None:
         self._publish(turn)
 
-    def end(self, turn: Turn) -> None:
+    def end(self, turn: TurnReader) -> None:
         if self._display_id:
             transient, self._display_id = {"display_id": self._display_id}, None
             publish_display_data(self.final(turn), transient=transient, update=True)
 
     @abstractmethod
-    def live(self, turn: Turn) -> Json: ...
+    def live(self, turn: TurnReader) -> Bundle: ...
 
-    def final(self, turn: Turn) -> Json:
-        return dict(turn.saved()["bundle"])
+    def final(self, turn: TurnReader) -> Bundle:
+        return turn.saved().bundle
 
-    def _publish(self, turn: Turn) -> None:
+    def _publish(self, turn: TurnReader) -> None:
         if self._display_id is None:
             self._display_id = uuid.uuid4().hex
             self.shows_notices = self.shows_errors = True
@@ -61,10 +62,10 @@ class LiveWatcher(Watcher, ABC):
 
 
 class LabWatcher(LiveWatcher):
-    def live(self, turn: Turn) -> Json:
+    def live(self, turn: TurnReader) -> Bundle:
         return {MIME: _marker(turn, None, prompt=False)}
 
-    def final(self, turn: Turn) -> Json:
+    def final(self, turn: TurnReader) -> Bundle:
         return lab_bundle(turn, prompt=False)
 
 
@@ -74,24 +75,18 @@ class BackgroundWatcher(LiveWatcher):
     def __init__(self, *, attended: bool) -> None:
         super().__init__(show=True, attended=attended)
 
-    def ask(self, turn: Turn, request: Request) -> None:
+    def ask(self, turn: TurnReader, request: Request) -> None:
         options = " | ".join(each.id for each in request.options)
         print(clean(f"{turn.agent} asks: {request.title}\nAnswer with: %acp respond {options}"))
 
-    def live(self, turn: Turn) -> Json:
+    def live(self, turn: TurnReader) -> Bundle:
         return {"text/plain": "The turn is running in the background."}
 
 
-def lab_bundle(turn: Turn, *, prompt: bool) -> Json:
+def lab_bundle(turn: TurnReader, *, prompt: bool) -> Bundle:
     saved = turn.saved(prompt=prompt)
-    return {**saved["bundle"], MIME: _marker(turn, saved["version"], prompt=prompt)}
+    return {**saved.bundle, MIME: _marker(turn, saved.version, prompt=prompt)}
 
 
-def _marker(turn: Turn, version: int | None, *, prompt: bool) -> Json:
-    """`version` is that of the finished turn which the output saves, or None while it runs."""
-    return {
-        **turn.address,
-        "version": version,
-        "prompt": prompt,
-        "reused": turn.reused,
-    }
+def _marker(turn: TurnReader, version: int | None, *, prompt: bool) -> object:
+    return plain(Marker(*turn.address, version, prompt, turn.reused))

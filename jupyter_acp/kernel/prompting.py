@@ -2,11 +2,8 @@
 
 import argparse
 import contextlib
-import hashlib
-import json
 import os
 import threading
-from collections import Counter
 from collections.abc import Callable
 from contextvars import copy_context
 from functools import partial
@@ -15,12 +12,13 @@ from typing import Any
 from IPython.display import display
 
 from ..client.comparing import compare
-from ..client.session import Session
-from ..client.turn import Turn
+from ..client.opening import StartOptions
+from ..client.session import Turn
+from ..client.typing_aids import expand
 from ..client.watching import Watcher
 from ..errors import AcpError, CheckFailedError, TurnCancelledError, UsageError
-from ..transcript.values import Json, dig, string
-from . import references
+from ..wire.commands import CellRun, Submit
+from ..wire.results import Expanded
 from .checks import Check
 from .outputs import BackgroundWatcher, LiveWatcher
 from .state import State
@@ -53,12 +51,19 @@ def run_prompt(state: State, options: argparse.Namespace, text: str) -> None:
         _compare(state, options, text)
         return
     session = state.session(options.to)
-    attachments, hints = references.expand(state, text, session.cwd)
-    prompt = {"text": text, "attachments": attachments, "hints": hints}
-    identity = [text, attachments, options.returns, options.until]
+    found, cell = _expand(state, text, session.cwd), state.frontend.cell()
     check = Check(state.shell, session, options.until)
     for attempt in range(1, options.max_turns + 1):
-        turn = _submit(state, session, prompt, returns, options, [*identity, attempt])
+        prompt = Submit(session.id, text=text, attachments=found.attachments, hints=found.hints)
+        prompt.rerun, prompt.unattended = options.rerun, not state.frontend.attended
+        prompt.run = CellRun(
+            cell=cell,
+            returns=options.returns,
+            until=options.until,
+            attempt=attempt,
+            reminder=check.complaint() if check.failure else "",
+        )
+        turn = session.send(prompt, returns)
         watcher = state.frontend.watcher(show=True)
         watcher.epilogue = check.after
         store = partial(_store, state, options, turn)
@@ -71,7 +76,6 @@ def run_prompt(state: State, options: argparse.Namespace, text: str) -> None:
         store()
         if check.failure is None:
             return
-        prompt = {"text": check.complaint(), "attachments": []}
     raise CheckFailedError(
         f"{options.until} still fails after {options.max_turns} turns: {check.failure}\n"
         "Say more in the prompt, or raise --max-turns."
@@ -99,11 +103,11 @@ def _store(state: State, options: argparse.Namespace, turn: Turn) -> None:
 
 
 def _compare(state: State, options: argparse.Namespace, text: str) -> None:
-    attachments, hints = references.expand(state, text, os.getcwd())
-    print(*hints, sep="\n", end="\n" * bool(hints))
-    agents, prompt = options.compare.split(","), {"text": text, "attachments": attachments}
+    found, agents = _expand(state, text, os.getcwd()), options.compare.split(",")
+    print(*found.hints, sep="\n", end="\n" * bool(found.hints))
+    rules: StartOptions = {"allow": options.allow}
     result = compare(
-        state.frontend, agents, prompt, options.check, {"allow": options.allow}, show=True
+        state.frontend, agents, text, found.attachments, options.check, rules, show=True
     )
     state.shell.user_ns[options.output or "comparison"] = result
     display(result)
@@ -132,35 +136,10 @@ def _follow_in_background(turn: Turn, watcher: Watcher, then: Callable[[], None]
     threading.Thread(target=copy_context().run, args=[run], name="acp-turn", daemon=True).start()
 
 
-def _submit(
-    state: State,
-    session: Session,
-    prompt: Json,
-    returns: Any,
-    options: argparse.Namespace,
-    identity: list[Any],
-) -> Turn:
-    frontend, reuse = state.frontend, False
-    if frontend.cell_id:
-        header = frontend.request["header"]
-        key = _key(state, header["msg_id"], [session.id, frontend.cell_id, identity])
-        reuse = key not in state.ran and not options.rerun
-        state.ran.add(key)
-        cell = {"id": frontend.cell_id, "client": header["session"], "run": header["msg_id"]}
-        cell["source"] = string(dig(frontend.request, "content", "code"))
-        prompt = {**prompt, "key": key, "cell": cell}
-    return session.submit_prepared(
-        prompt, returns, reuse=reuse, rerun=options.rerun, unattended=not frontend.attended
-    )
-
-
-def _key(state: State, run: str, identity: list[Any]) -> str:
-    """A loop that sends one prompt several times gets a key for each time."""
-    digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
-    if state.repeats[0] != run:
-        state.repeats = (run, Counter())
-    state.repeats[1][digest] += 1
-    return f"{digest}.{state.repeats[1][digest]}"
+def _expand(state: State, text: str, folder: str) -> Expanded:
+    frontend = state.frontend
+    in_notebook = "@" in text and frontend.cell_id and frontend.in_lab()
+    return expand(frontend, text, folder, frontend.cell() if in_notebook else None)
 
 
 def _evaluate_type(state: State, expression: str) -> Any:

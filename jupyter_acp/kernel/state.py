@@ -1,6 +1,5 @@
 """What the magics remember between cells."""
 
-from collections import Counter
 from functools import cache
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -8,6 +7,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from ..client import opening
 from ..client.session import Session
 from ..errors import UsageError
+from ..wire.commands import Names
 from .failures import failures_of
 from .frontend import frontend_of
 
@@ -17,10 +17,6 @@ class State:
         self.shell, self.frontend, self.failures = shell, frontend_of(shell), failures_of(shell)
         self.current: Session | None = None
         self._handles: dict[str, Session] = {}
-        #: The keys of the prompts that this kernel has run.
-        self.ran: set[str] = set()
-        #: How often the cell that is running has sent each prompt.
-        self.repeats: tuple[str, Counter[str]] = ("", Counter())
 
     def use(self, session: Session) -> None:
         self.current = self._handles[session.name] = session
@@ -48,10 +44,7 @@ class State:
         return opening.handle(self.frontend, name or self._only_name())
 
     def names(self) -> list[str]:
-        place = self.frontend.place()
-        cards = self.frontend.link.call("session.list", place=place)
-        ours = (c for c in cards if c["here"] and not c["closed"] and c["run"] == place["run"])
-        return list(dict.fromkeys(card["name"] for card in ours))
+        return self.frontend.link.call(Names(self.frontend.place()))
 
     def _only_name(self) -> str:
         names = self.names()

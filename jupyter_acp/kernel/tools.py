@@ -1,54 +1,33 @@
 """What the host may ask of this kernel, on an agent's or the user's behalf."""
 
-import inspect
 from functools import partial
-from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from ..client.link import HANDLERS
-from ..client.summaries import type_name
-from . import modules as imported
+from ..client.link import HANDLERS, Link
+from ..transcript.shapes import Attachment, Output
+from ..wire import calls
+from . import modules, references
 from .main_thread import MainThread
-
-_MAX_VARIABLES = 500
-#: Reading `shape` computes nothing for these libraries' objects.
-_SHAPED = ("numpy", "pandas", "polars", "torch", "scipy", "xarray", "pyarrow", "jax", "jaxlib")
+from .variables import describe_variables
 
 
 def serve_tools(shell: InteractiveShell, main: MainThread) -> None:
-    async def run(code: str) -> Any:
+    @HANDLERS.add
+    async def run(link: Link, call: calls.RunCode) -> list[Output]:
         from .evaluate import evaluate
 
-        return await main.run(partial(evaluate, shell, code))
+        return await main.run(partial(evaluate, shell, call.code))
 
-    HANDLERS["kernel.run"] = run
-    HANDLERS["kernel.variables"] = lambda: main.run(partial(describe_variables, shell))
-    HANDLERS["kernel.reload"] = lambda modules: main.run(partial(imported.reload, shell, modules))
+    @HANDLERS.add
+    async def describe(link: Link, call: calls.DescribeVariables) -> str:
+        return await main.run(partial(describe_variables, shell))
 
+    @HANDLERS.add
+    async def reload(link: Link, call: calls.ReloadModules) -> None:
+        await main.run(partial(modules.reload, shell, call.modules))
 
-def variables(shell: InteractiveShell) -> dict[str, Any]:
-    hidden = shell.user_ns_hidden
-    return {
-        name: value
-        for name, value in list(shell.user_ns.items())
-        if not name.startswith("_") and (name not in hidden or hidden[name] is not value)
-    }
-
-
-def describe_variables(shell: InteractiveShell) -> str:
-    found = list(variables(shell).items())
-    rows = [f"{name}: {_describe(value)}" for name, value in found[:_MAX_VARIABLES]]
-    rows += [f"and {len(found) - len(rows)} more"] * (len(found) > len(rows))
-    return "\n".join(rows) or "The kernel has no variables."
-
-
-def _describe(value: Any) -> str:
-    kind = type_name(value)
-    if inspect.ismodule(value):
-        return f"module {value.__name__}"
-    if type(value) in (list, tuple, dict, set, str, bytes):
-        return f"{kind}, length {len(value):,}"
-    if kind.partition(".")[0] in _SHAPED and getattr(value, "shape", None):
-        return f"{kind}, shape {tuple(value.shape)}"
-    return kind
+    @HANDLERS.add
+    async def mentioned(link: Link, call: calls.Mentioned) -> dict[str, Attachment | None]:
+        names = [name for name in call.names if name != "above"]  # Its prompt is in no cell.
+        return await main.run(partial(references.known, shell, names))

@@ -5,8 +5,11 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape as escape_markup
+from typing import Any
 
-from ..transcript.values import Json
+from ..transcript.shapes import Action
+from ..wire import buttons
+from ..wire.declaring import Command
 from .content.ansi import ansi
 from .content.escape import escape
 
@@ -77,12 +80,11 @@ class Canvas:
         """With paths in the session's folder made relative."""
         return shorten(text, self.cwd)
 
-    def button(self, label: str, kind: str, method: str, **params: object) -> str:
+    def button(self, action: Action, kind: str = "jp-acp-button") -> str:
         if self.saved:
             return ""
-        return (
-            f'<button type="button" class="{kind}"{action(method, params)}>{escape(label)}</button>'
-        )
+        label = escape(action["label"])
+        return f'<button type="button" class="{kind}"{_attributes(action)}>{label}</button>'
 
     def _saved_pages(self, draw: Callable[[int], tuple[str, int]], start: int, total: int) -> str:
         pages: list[str] = []
@@ -100,9 +102,13 @@ def shorten(text: str, cwd: str) -> str:
     return text.replace(cwd + os.sep, "") if len(cwd) > 1 else text
 
 
-def action(method: str, params: Json) -> str:
-    """The attributes that make an element call `method` on the host, or on the page."""
-    return f' data-do="{method}" data-with="{escape(json.dumps(params))}"'
+def sends(command: Command[Any]) -> str:
+    """The attributes that make an element send `command` to the host, or to the page."""
+    return _attributes(buttons.action("", command))
+
+
+def _attributes(action: Action) -> str:
+    return f' data-do="{action["method"]}" data-with="{escape(json.dumps(action["params"]))}"'
 
 
 def exact(text: str) -> str:

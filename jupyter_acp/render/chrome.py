@@ -6,13 +6,17 @@ from itertools import groupby
 from ..transcript import settings
 from ..transcript.entries import Notice
 from ..transcript.session import SessionState
+from ..transcript.settings import Setting
+from ..transcript.shapes import Attachment
 from ..transcript.turn import TurnState
-from ..transcript.values import Json
+from ..wire import calls, commands
+from ..wire.buttons import SHOWN_SESSION, action
 from . import words
-from .canvas import Canvas, action, clipped, exact, icon, note
+from .canvas import Canvas, clipped, exact, icon, note, sends
 from .content.escape import escape, image
 from .entries import notice_html
 
+STOP_BUTTON = "jp-acp-button jp-acp-stop"
 _PICKER_ORDER = ("model", "model_config", "thought_level", "speed", "mode")
 
 
@@ -23,12 +27,11 @@ def head_html(turn: TurnState, canvas: Canvas, *, prompt: bool, reused: bool) ->
             f'<div class="jp-acp-prompt" style="white-space:pre-wrap">{escape(turn.prompt)}</div>'
         )
     if reused or turn.replayed:
-        again = (
-            canvas.button("Run again", "jp-acp-button", "page.run_again", turn=turn.number) * reused
-        )
+        actions = [action("Run again", calls.RunAgain(SHOWN_SESSION, turn.number))]
         if turn.done and turn.code_run:
-            label = "Run its code in this kernel"
-            again += canvas.button(label, "jp-acp-button", "tools.rerun", turn=turn.number) * reused
+            rerun = commands.RerunCode(SHOWN_SESSION, turn.number)
+            actions.append(action("Run its code in this kernel", rerun))
+        again = "".join(map(canvas.button, actions)) * reused
         html += (
             f'<div class="jp-acp-reused">{icon("history")}<span>{origin(turn)}</span>{again}</div>'
         )
@@ -96,23 +99,21 @@ def stop_button(turn: TurnState, canvas: Canvas) -> str:
     if turn.done:
         return ""
     if turn.cancel_requested:
-        return canvas.button("End the agent", "jp-acp-button jp-acp-stop", "session.stop")
-    return canvas.button("Stop", "jp-acp-button jp-acp-stop", "turn.cancel", turn=turn.number)
+        return canvas.button(action("End the agent", commands.Stop(SHOWN_SESSION)), STOP_BUTTON)
+    return canvas.button(action("Stop", commands.Cancel(SHOWN_SESSION, turn.number)), STOP_BUTTON)
 
 
 def pickers_html(state: SessionState) -> str:
-    def rank(setting: Json) -> int:
+    def rank(setting: Setting) -> int:
         return (*_PICKER_ORDER, setting["category"]).index(setting["category"])
 
-    return "".join(
-        _picker(each, state.agent["models"]) for each in sorted(state.settings, key=rank)
-    )
+    return "".join(_picker(each, state.agent.models) for each in sorted(state.settings, key=rank))
 
 
-def _picker(setting: Json, models: list[str]) -> str:
+def _picker(setting: Setting, models: list[str]) -> str:
     name, marks = (
         escape(clipped(setting["name"], 60)),
-        action("session.set", {"name": setting["id"]}),
+        sends(commands.Set(SHOWN_SESSION, setting["id"], "")),  # The page fills in the value.
     )
     if setting["type"] == "boolean":
         checked = " checked" * (setting["value"] is True)
@@ -135,14 +136,14 @@ def _picker(setting: Json, models: list[str]) -> str:
     return select if setting["category"] in ("model", "mode") else f"<label>{name} {select}</label>"
 
 
-def _chip(attachment: Json, canvas: Canvas, key: str) -> str:
+def _chip(attachment: Attachment, canvas: Canvas, key: str) -> str:
     label = escape(attachment["label"])
     if not canvas.private:
         return f'<code class="jp-acp-chip">{label}</code> '
 
     def body() -> str:
         if "data" in attachment:
-            return image(attachment["mime"], attachment["data"], attachment["label"])
+            return image(attachment.get("mime", ""), attachment["data"], attachment["label"])
         return canvas.output(f"{key}.o", attachment.get("text", f"A link: {attachment['uri']}"))
 
     return canvas.fold(key, "jp-acp-chip", label, body)

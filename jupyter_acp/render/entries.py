@@ -82,10 +82,7 @@ def prose(text: str) -> str:
 
 def notice_html(notice: Notice, canvas: Canvas) -> str:
     level = notice.level if notice.level in ("warning", "error", "success") else "info"
-    button = ""
-    if notice.action:
-        method, params = notice.action["method"], notice.action["params"]
-        button = canvas.button(notice.action["label"], "jp-acp-button", method, **params)
+    button = canvas.button(notice.action) if notice.action else ""
     return (
         f'<div class="jp-acp-notice jp-acp-{level}">{icon(level)}<div>'
         f"<div>{escape(clipped(notice.text, 4000))}</div>"

@@ -4,20 +4,22 @@ import json
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
+import msgspec
+
 from ..transcript.snapshot import snapshot
 from ..transcript.turn import TurnState
-from ..transcript.values import Json
+from ..wire.results import Card
 from .canvas import Canvas
 from .content.escape import escape
 from .saved import saved_html
 from .text import clean, turn_text
 
 
-def export(kind: str, session: Json, turns: Iterable[TurnState]) -> Iterator[str]:
-    title = session["title"] or session["name"]
+def export(kind: str, session: Card, turns: Iterable[TurnState]) -> Iterator[str]:
+    title = session.title or session.name
     if kind == "json":
         document = {"session": session, "turns": [snapshot(turn) for turn in turns]}
-        yield json.dumps(document, ensure_ascii=False)
+        yield json.dumps(msgspec.to_builtins(document), ensure_ascii=False)
     elif kind == "markdown":
         yield f"# {clean(title)}\n"
         for turn in turns:

@@ -11,8 +11,10 @@ from functools import partial
 
 from ..transcript.entries import Entry, Message, Request, ToolCall
 from ..transcript.session import SessionState
+from ..transcript.settings import Setting
 from ..transcript.turn import TurnState
-from ..transcript.values import Json
+from ..wire.buttons import SHOWN_SESSION, action
+from ..wire.commands import CancelAll
 from . import chrome, words
 from .canvas import Canvas
 from .content.escape import escape
@@ -33,7 +35,7 @@ _TURN = '<div data-acp="head"></div><div data-acp="entries"></div><div data-acp=
 
 
 @dataclass
-class Frame:
+class Drawing:
     """Steps that were captured on the host's loop, and can be drawn on any thread."""
 
     steps: list[Callable[[], list[Op]]] = field(default_factory=list)
@@ -51,18 +53,18 @@ class Drawer:
         self.state, self.canvas = state, canvas
         self._shown: dict[str, int] = {}
         self._opened: list[str] = []
-        self._pickers: tuple[list[Json] | None, str] = (None, "")
+        self._pickers: tuple[list[Setting] | None, str] = (None, "")
 
     def toggle(self, key: str, is_open: bool) -> None:
         self.canvas.toggled[key] = is_open
         if is_open and key in self.canvas.bodies:
             self._opened.append(key)
 
-    def _begin(self) -> Frame:
-        frame = Frame(weight=10**6 * len(self._opened))
-        frame.steps += [partial(self._body, key) for key in self._opened]
+    def _begin(self) -> Drawing:
+        drawing = Drawing(weight=10**6 * len(self._opened))
+        drawing.steps += [partial(self._body, key) for key in self._opened]
         self._opened = []
-        return frame
+        return drawing
 
     def _body(self, key: str) -> list[Op]:
         return [("stream", key, "", f"<div>{self.canvas.bodies[key]()}</div>")]
@@ -73,8 +75,8 @@ class Drawer:
         self._shown[container] = hash(html)
         return [("stream", container, "", html)]
 
-    def _set_all(self, frame: Frame, fragments: dict[str, str]) -> None:
-        frame.steps += [partial(self._set, name, html) for name, html in fragments.items()]
+    def _set_all(self, drawing: Drawing, fragments: dict[str, str]) -> None:
+        drawing.steps += [partial(self._set, name, html) for name, html in fragments.items()]
 
     def _pickers_html(self) -> str:
         if self._pickers[0] is not self.state.settings:
@@ -96,26 +98,28 @@ class TurnDrawer(Drawer):
     def behind(self) -> bool:
         return bool(self._due)
 
-    def capture(self, *, waiting: bool, first_in_line: bool, live: bool) -> Frame:
-        turn, frame = self.turn, self._begin()
+    def capture(self, *, waiting: bool, first_in_line: bool, live: bool) -> Drawing:
+        turn, drawing = self.turn, self._begin()
         if self._layout != turn.layout:
             self._layout, self._version = turn.layout, 0
             self._shown, self._placed, self._streams, self._due = {}, set(), {}, {}
-            frame.steps.append(lambda: [("stream", "root", "", _TURN + _STRIP)])
+            drawing.steps.append(lambda: [("stream", "root", "", _TURN + _STRIP)])
             head = partial(chrome.head_html, turn, self.canvas, **self._head)
-            frame.steps.append(lambda: self._set("head", head()))
+            drawing.steps.append(lambda: self._set("head", head()))
         self._due |= {entry.id: entry for entry in turn.changed_since(self._version)}
         self._version, room = turn.version, _FRAME_CHARACTERS
         while self._due and room > 0:
             entry = next(iter(self._due.values()))
-            self._place(entry, frame)
-            room -= _ENTRY_WEIGHT + self._capture_entry(entry, frame, room)
-        frame.weight += _FRAME_CHARACTERS - room
+            self._place(entry, drawing)
+            room -= _ENTRY_WEIGHT + self._capture_entry(entry, drawing, room)
+        drawing.weight += _FRAME_CHARACTERS - room
         activity = chrome.activity(turn, waiting, first_in_line)
-        self._set_all(frame, self._chrome("Working" if self._due and turn.done else activity, live))
-        return frame
+        self._set_all(
+            drawing, self._chrome("Working" if self._due and turn.done else activity, live)
+        )
+        return drawing
 
-    def _place(self, entry: Entry, frame: Frame) -> None:
+    def _place(self, entry: Entry, drawing: Drawing) -> None:
         unplaced = []
         while entry.id not in self._placed:
             self._placed.add(entry.id)
@@ -124,37 +128,37 @@ class TurnDrawer(Drawer):
         ops: list[Op] = [
             ("stream", each.parent or "entries", _wrapper(each.id), "") for each in unplaced[::-1]
         ]
-        frame.steps.append(lambda: ops)
+        drawing.steps.append(lambda: ops)
 
-    def _capture_entry(self, entry: Entry, frame: Frame, room: int) -> int:
+    def _capture_entry(self, entry: Entry, drawing: Drawing, room: int) -> int:
         own = f"{entry.id}.own"
         if isinstance(entry, Message) and not (entry.role == "thought" and entry.finished):
-            return self._capture_message(entry, frame, room)
+            return self._capture_message(entry, drawing, room)
         del self._due[entry.id]
         self._streams.pop(entry.id, None)
         html = partial(entry_html, copy(entry), self.canvas, self.turn.agent)
-        frame.steps.append(lambda: self._set(own, html()))
+        drawing.steps.append(lambda: self._set(own, html()))
         call = entry if isinstance(entry, ToolCall) else getattr(entry, "call", None)
         sizes = (
             [len(diff.new_text) + len(diff.old_text or "") for diff in call.diffs] if call else []
         )
-        frame.weight += sum(sizes) // 50
+        drawing.weight += sum(sizes) // 50
         return sum(min(size, 400) for size in sizes)
 
-    def _capture_message(self, message: Message, frame: Frame, room: int) -> int:
+    def _capture_message(self, message: Message, drawing: Drawing, room: int) -> int:
         container = f"{message.id}.text"
         if message.id not in self._streams:
             self._streams[message.id] = (MarkdownStream(container), 0, "")
             html = streaming_html(message, container)
-            frame.steps.append(partial(self._set, f"{message.id}.own", html))
+            drawing.steps.append(partial(self._set, f"{message.id}.own", html))
         stream, taken, backlog = self._streams[message.id]
         text = backlog + "".join(message.chunks[taken:])
         self._streams[message.id] = (stream, len(message.chunks), text[room:])
-        frame.steps.append(partial(stream.feed, text[:room]))
+        drawing.steps.append(partial(stream.feed, text[:room]))
         if len(text) <= room:
             del self._due[message.id]
             if message.finished:
-                frame.steps.append(stream.close)
+                drawing.steps.append(stream.close)
         return min(len(text), room)
 
     def _chrome(self, activity: str, live: bool) -> dict[str, str]:
@@ -185,40 +189,41 @@ class SessionDrawer(Drawer):
         self._turns = 0
         self._requests: set[str] = set()
 
-    def capture_requests(self, requests: list[Request]) -> Frame:
+    def capture_requests(self, requests: list[Request]) -> Drawing:
         """Each has a place of its own, so that a new one leaves a half-filled form alone."""
-        frame, known = self._begin(), self._requests
+        drawing, known = self._begin(), self._requests
         self._requests = {each.request_id for each in requests}
         ops: list[Op] = [("stream", key, "", "") for key in known - self._requests]
         for request in (each for each in requests if each.request_id not in known):
             key = request.request_id
-            html = request_html(replace(request, id=key), self.canvas, self.state.agent["name"])
+            html = request_html(replace(request, id=key), self.canvas, self.state.agent.name)
             ops += [
                 ("stream", "root", f'<div data-acp="{key}"></div>', ""),
                 ("stream", key, "", html),
             ]
-        frame.steps.append(lambda: ops)
-        return frame
+        drawing.steps.append(lambda: ops)
+        return drawing
 
-    def capture(self, status: str, turns: int, live: bool) -> Frame:
+    def capture(self, status: str, turns: int, live: bool) -> Drawing:
         """The strip, under a place for each turn, which the page fills when it comes into view."""
-        state, frame = self.state, self._begin()
-        self._set_all(frame, {"root": f'<div class="jp-acp-turns" data-acp="turns"></div>{_STRIP}'})
+        state, drawing = self.state, self._begin()
+        self._set_all(
+            drawing, {"root": f'<div class="jp-acp-turns" data-acp="turns"></div>{_STRIP}'}
+        )
         places = "".join(f'<div data-turn="{n + 1}"></div>' for n in range(self._turns, turns))
         self._turns = turns
-        frame.steps.append(lambda: [("stream", "turns", places, "")] if places else [])
+        drawing.steps.append(lambda: [("stream", "turns", places, "")] if places else [])
         busy = status in ("running", "waiting")
-        usage = {**state.context, "cost": state.cost, "currency": state.currency}
+        stop = self.canvas.button(action("Stop", CancelAll(SHOWN_SESSION)), chrome.STOP_BUTTON)
         fragments = {
             "agent": escape(state.name),
             "pickers": self._pickers_html() * live,
-            "meters": chrome.spans(words.meters(usage)),
+            "meters": chrome.spans(words.meters(state.usage)),
             "activity": chrome.activity_html(status.capitalize()),
-            "stop": self.canvas.button("Stop", "jp-acp-button jp-acp-stop", "session.cancel")
-            * busy,
+            "stop": stop * busy,
         }
-        self._set_all(frame, fragments)
-        return frame
+        self._set_all(drawing, fragments)
+        return drawing
 
 
 def _wrapper(entry_id: str) -> str:

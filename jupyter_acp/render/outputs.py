@@ -1,5 +1,6 @@
 """The outputs of code, in a notebook's format: for the transcript, and for agents to read."""
 
+from ..transcript.shapes import NotebookCell, Output
 from ..transcript.values import Json, mapping
 from .content.ansi import strip_ansi
 
@@ -14,7 +15,7 @@ def bounded(text: str, limit: int = _MAX_TEXT) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
 
 
-def output_text(output: Json) -> str:
+def output_text(output: Output) -> str:
     if output["output_type"] == "error":
         return strip_ansi(
             "\n".join(output["traceback"]) or f"{output['ename']}: {output['evalue']}"
@@ -23,7 +24,7 @@ def output_text(output: Json) -> str:
     return strip_ansi("".join(text))
 
 
-def for_transcript(outputs: list[Json]) -> list[Json]:
+def for_transcript(outputs: list[Output]) -> list[Json]:
     """As the protocol's content blocks, within bounds."""
     blocks: list[Json] = []
     images = 0
@@ -49,7 +50,7 @@ def for_agent(blocks: list[Json]) -> list[Json]:
     return labelled or [{"type": "text", "text": "It ran, with no output."}]
 
 
-def cell_text(cell: Json, output_limit: int) -> str:
+def cell_text(cell: NotebookCell, output_limit: int) -> str:
     count = cell.get("execution_count")
     head = f"--- {cell['cell_type']} cell, id {cell.get('id')}" + f", run as [{count}]" * bool(
         count

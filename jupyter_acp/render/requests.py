@@ -5,8 +5,10 @@ from urllib.parse import urlsplit
 from ..transcript.entries import Option, Request
 from ..transcript.forms import Field, fields_of
 from ..transcript.values import dig, string
+from ..wire.buttons import SHOWN_SESSION
+from ..wire.commands import Respond
 from .calls import diffs_html, input_html
-from .canvas import MUTED, Canvas, action, clipped, exact, icon, note
+from .canvas import MUTED, Canvas, clipped, exact, icon, note, sends
 from .content.escape import anchor, escape
 from .content.markdown import markdown
 from .words import outcome
@@ -70,9 +72,8 @@ def _subject(request: Request, canvas: Canvas) -> str:
 
 def _option(request: Request, option: Option, canvas: Canvas) -> str:
     kind = f"jp-acp-option jp-acp-{option.kind if option.kind in _KINDS else 'other'}"
-    params = {"request": request.request_id, "option": option.id}
     label = escape(clipped(option.name or option.id, 200))
-    marks = f'class="{kind}"{action("request.respond", params)}'
+    marks = f'class="{kind}"{sends(Respond(SHOWN_SESSION, request.request_id, option.id))}'
     if option.id == "accept" and request.kind == "form":
         return f'<button type="submit" {marks}>{label}</button>'
     if option.id == "accept" and (opening := anchor(request.url)):

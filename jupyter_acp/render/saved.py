@@ -9,7 +9,6 @@ from functools import cache
 from ..transcript.diffs import Diff
 from ..transcript.entries import Entry, Message
 from ..transcript.turn import TurnState
-from ..transcript.values import Json
 from . import chrome
 from .calls import diff_html
 from .canvas import MUTED, Canvas, note
@@ -32,7 +31,7 @@ def saved_bundle(
     mode: str = "call_title",
     prompt: bool = False,
     reused: bool = False,
-) -> Json:
+) -> dict[str, str]:
     text = turn_text(turn, private=private, prompt=prompt)
     if reused or turn.replayed:
         text = f"[{chrome.origin(turn)}]\n\n{text}"

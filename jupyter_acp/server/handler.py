@@ -12,16 +12,19 @@ class AcpHandler(APIHandler):
 
     @web.authenticated
     async def get(self, path: str) -> None:
-        from .routing import answer, match
+        from . import openapi, routing
 
-        route, arguments = match(self.request.method or "", path)
-        allowed = self.authorizer.is_authorized(self, self.current_user, route.action, "acp")
-        if not await ensure_async(allowed):
-            raise web.HTTPError(403, f"You may not {route.action} acp.")
+        method, path = self.request.method or "", path.rstrip("/")
+        if (method, path) == ("GET", routing.OPENAPI):
+            await self._authorize("read")
+            await self.finish(openapi.document())
+            return
+        route, parts = routing.match(method, path)
+        await self._authorize(route.action)
         query = {name: self.get_query_argument(name) for name in self.request.query_arguments}
-        address = str(self.settings["acp_runner"].address)
-        root = self.settings["serverapp"].root_dir
-        status, body = await answer(route, arguments, query, self.request.body, address, root)
+        address, root = self.settings["acp_runner"].address, self.settings["serverapp"].root_dir
+        caller = routing.HttpCaller(str(address), root)
+        status, body = await routing.answer(caller, route, parts, query, self.request.body)
         self.set_status(status)
         await self.finish(body)
 
@@ -29,3 +32,8 @@ class AcpHandler(APIHandler):
 
     def compute_etag(self) -> Any:
         return None
+
+    async def _authorize(self, action: str) -> None:
+        allowed = self.authorizer.is_authorized(self, self.current_user, action, "acp")
+        if not await ensure_async(allowed):
+            raise web.HTTPError(403, f"You may not {action} acp.")

@@ -1,18 +1,21 @@
-"""From a request to its route and back, and the OpenAPI document that the routes add up to."""
+"""From an HTTP request to its command, and back. The routes are those that commands declare."""
 
 import asyncio
-import inspect
 import json
 import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-import pydantic
-from pydantic.json_schema import models_json_schema
+import msgspec
 from tornado import web
 
 from .. import errors
-from .._version import __version__
-from ..transcript.values import Json
-from .routes import ROUTES, HttpCaller, Route, route
+from ..client.calling import addressed
+from ..client.frontend import Frontend
+from ..client.link import Link, link_to
+from ..wire.checking import checked
+from ..wire.declaring import DECLARED, Declaration
 
 _STATUSES: list[tuple[type[errors.AcpError], int]] = [
     (errors.NotFoundError, 404),
@@ -22,75 +25,103 @@ _STATUSES: list[tuple[type[errors.AcpError], int]] = [
     (errors.AcpError, 409),
 ]
 _PARAMETER = re.compile(r"\{(\w+)\}")
+OPENAPI = "openapi.json"
+
+
+@dataclass
+class Route:
+    method: str
+    path: str
+    declared: Declaration
+
+    @property
+    def action(self) -> str:
+        """The right that Jupyter's authorizer must grant."""
+        return "read" if self.method == "GET" else "execute"
+
+    @property
+    def takes_query(self) -> bool:
+        return self.method in ("GET", "DELETE")
+
+    @cached_property
+    def parameters(self) -> dict[str, str]:
+        """The command's field for each part of the path."""
+        first = self.declared.kind.__struct_fields__[:1]
+        fields = {"id": "".join(first), "number": "turn"}
+        return {name: fields.get(name, name) for name in _PARAMETER.findall(self.path)}
+
+    @cached_property
+    def given(self) -> type[msgspec.Struct]:
+        """The fields that the query or the body gives."""
+        return self.declared.public(leave_out=self.parameters.values())
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(_PARAMETER.sub(r"(?P<\1>[^/]+)", self.path))
+
+
+ROUTES = [
+    Route(method, path, each)
+    for each in DECLARED.values()
+    for method, _, path in [each.route.partition(" ")]
+    if each.route
+]
+
+
+class HttpCaller(Frontend):
+    """It can be asked, through the route for answers. Its sessions belong to the root folder."""
+
+    def __init__(self, address: str, root: str) -> None:
+        self._address, self._root = address, root
+
+    @property
+    def link(self) -> Link:
+        return link_to(self._address)
+
+    @property
+    def attended(self) -> bool:
+        return True
+
+    def folder(self) -> str:
+        return self._root
 
 
 def match(method: str, path: str) -> tuple[Route, dict[str, str]]:
-    patterns = ((each, _PARAMETER.sub(r"(?P<\1>[^/]+)", each.path)) for each in ROUTES)
-    found = [
-        (each, m) for each, pattern in patterns if (m := re.fullmatch(pattern, path.rstrip("/")))
-    ]
+    found = [(each, m) for each in ROUTES if (m := each.pattern.fullmatch(path))]
     for each, parts in found:
         if each.method == method:
-            return each, parts.groupdict()
-    raise web.HTTPError(405 if found else 404, "api/acp/openapi.json lists the routes.")
+            return each, {each.parameters[name]: text for name, text in parts.groupdict().items()}
+    raise web.HTTPError(405 if found else 404, f"api/acp/{OPENAPI} lists the routes.")
 
 
 async def answer(
-    found: Route, arguments: Json, query: Json, body: bytes, address: str, root: str
+    caller: HttpCaller, route: Route, parts: dict[str, str], query: dict[str, str], body: bytes
 ) -> tuple[int, str | None]:
+    declared = route.declared
     try:
-        if found.body:
-            arguments["body"] = found.body.model_validate_json(body or b"{}")
-        if found.query:
-            arguments["query"] = found.query.model_validate(query)
-        caller = HttpCaller(address, root)
-        if inspect.iscoroutinefunction(found.run):
-            result = await found.run(caller, **arguments)
-        else:
-            result = await asyncio.to_thread(found.run, caller, **arguments)
-    except pydantic.ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
-        return 400, json.dumps({"type": "UsageError", "message": "; ".join(problems)})
+        fields = msgspec.to_builtins(_given(route, query, body)) | _typed(parts)
+        link, fields = await asyncio.to_thread(addressed, caller, declared, fields)
+        result = await link.thread.awaited(link.request_named(declared.name, fields))
     except errors.AcpError as error:
         status = next(code for kind, code in _STATUSES if isinstance(error, kind))
         return status, json.dumps({"type": type(error).__name__, "message": str(error)})
-    return found.status, None if found.status == 204 else json.dumps(result)
+    return declared.status, None if declared.status == 204 else json.dumps(result)
 
 
-@route("GET", "openapi.json", "read")
-def openapi(caller: HttpCaller) -> Json:
-    """This document."""
-    models = dict.fromkeys(each.body for each in ROUTES if each.body)
-    references, definitions = models_json_schema(
-        [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"
-    )
-    paths: Json = {}
-    for each in ROUTES:
-        parameters = [
-            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
-            for name in _PARAMETER.findall(each.path)
-        ]
-        fields = each.query.model_json_schema()["properties"] if each.query else {}
-        parameters += [{"name": k, "in": "query", "schema": v} for k, v in fields.items()]
-        operation: Json = {
-            "operationId": each.run.__name__,
-            "summary": inspect.getdoc(each.run),
-            "description": f"Needs the right to {each.action} the resource `acp`.",
-            "parameters": parameters,
-            "responses": {
-                str(each.status): {"description": "Done."},
-                "default": {"description": "An error, as JSON with a `type` and a `message`."},
-            },
-        }
-        if each.body:
-            schema = references[each.body, "validation"]
-            operation["requestBody"] = {"content": {"application/json": {"schema": schema}}}
-        paths.setdefault(f"/api/acp/{each.path}", {})[each.method.lower()] = operation
-    token = {"type": "apiKey", "in": "header", "name": "Authorization"}
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "jupyter-acp", "version": __version__},
-        "paths": paths,
-        "components": {"schemas": definitions["$defs"], "securitySchemes": {"token": token}},
-        "security": [{"token": []}],
-    }
+def _given(route: Route, query: dict[str, str], body: bytes) -> Any:
+    if route.takes_query:  # Jupyter has parameters of its own, such as `token`.
+        ours = {name: text for name, text in query.items() if name in route.given.__struct_fields__}
+        return checked(ours, route.given, from_text=True)
+    try:
+        sent = json.loads(body or b"{}")
+    except ValueError as error:
+        raise errors.UsageError(f"The request's body is not JSON: {error}.") from None
+    return checked({route.declared.body: sent} if route.declared.body else sent, route.given)
+
+
+def _typed(parts: dict[str, str]) -> dict[str, str | int]:
+    if "turn" not in parts:
+        return dict(parts)
+    if not parts["turn"].isdecimal():
+        raise errors.NotFoundError(f"{parts['turn']!r} is not a turn's number.")
+    return {**parts, "turn": int(parts["turn"])}

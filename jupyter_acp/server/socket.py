@@ -12,15 +12,16 @@ from jupyter_server.base.websocket import WebSocketMixin
 from tornado import web, websocket
 
 from ..host.runner import Runner
-from ..transcript.values import Json, mapping
+from ..rpc import Message
+from ..transcript.values import mapping
 
 if TYPE_CHECKING:
-    from ..host.link import Link
+    from ..host.caller import Caller
 
 
 class AcpSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
     auth_resource = "acp"
-    _link: "Link"
+    _caller: "Caller"
 
     @ws_authenticated
     async def get(self, *args: Any, **kwargs: Any) -> None:
@@ -35,10 +36,10 @@ class AcpSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
         runner: Runner = self.settings["acp_runner"]
         self._to_host, loop = runner.thread.loop.call_soon_threadsafe, asyncio.get_running_loop()
 
-        def send(message: Json) -> None:
+        def send(message: Message) -> None:
             loop.call_soon_threadsafe(self._write, json.dumps(message, separators=(",", ":")))
 
-        self._to_host(lambda: setattr(self, "_link", runner.link(send)))
+        self._to_host(lambda: setattr(self, "_caller", runner.caller(send)))
 
     def on_message(self, message: str | bytes) -> None:
         try:
@@ -46,12 +47,12 @@ class AcpSocket(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
         except ValueError:
             self.close(1003, "Send JSON-RPC.")
         else:
-            self._to_host(lambda: self._link.peer.receive(parsed))
+            self._to_host(lambda: self._caller.channel.peer.receive(parsed))
 
     def on_close(self) -> None:
         if self.ping_callback:  # Or it keeps this handler alive until its next tick.
             self.ping_callback.stop()
-        self._to_host(lambda: self._link.close())
+        self._to_host(lambda: self._caller.close())
 
     def _write(self, text: str) -> None:
         with contextlib.suppress(websocket.WebSocketClosedError):

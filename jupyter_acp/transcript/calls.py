@@ -1,9 +1,8 @@
 """Tool calls: patching them by id, and the ways in which agents bend them."""
 
-import json
-
 from .diffs import Diff
 from .entries import Plan, PlanItem, Subagent, Terminal, ToolCall
+from .shapes import ToolUse
 from .turn import TurnState
 from .values import Json, dig, mapping, mappings, string
 
@@ -46,8 +45,8 @@ def our_use(turn: TurnState, update: Json) -> tuple[str, Json] | None:
     return (name, arguments) if name and isinstance(arguments, dict) else None
 
 
-def note_use(call: ToolCall, tool: Json) -> None:
-    call.notebook_tool = use = {**(call.notebook_tool or {}), **tool}
+def note_use(call: ToolCall, tool: ToolUse) -> None:
+    call.notebook_tool = use = (call.notebook_tool or ToolUse()) | tool
     if use["name"] == "edit_cell" and "cell" in use:
         new = string(use["arguments"].get("source"))
         call.diffs = [
@@ -89,8 +88,6 @@ def _jupyter_tool(update: Json) -> str:
 
 
 def _patch(call: ToolCall, update: Json, *, asked: bool) -> None:
-    if asked and call.raw_input is None:  # It has not run yet, so its text is not its output.
-        call.raw_input = _streamed_input(call)
     for name in ("title", "name", "kind", "status"):
         if value := string(update.get(name)):
             setattr(call, name, value)
@@ -106,15 +103,6 @@ def _patch(call: ToolCall, update: Json, *, asked: bool) -> None:
         # Agents follow a diff with a fragment of it, or with a mere "Edit applied".
         if diffs and (asked or not all(_within(diff, call.diffs) for diff in diffs)):
             call.diffs = diffs
-
-
-def _streamed_input(call: ToolCall) -> Json | None:
-    """Kimi gives a call's arguments only as its text, until the user has answered."""
-    text = string(dig(call.content[0], "content", "text")) if len(call.content) == 1 else ""
-    try:
-        return mapping(json.loads(text)) if text[:1] + text[-1:] == "{}" else None
-    except (ValueError, RecursionError):
-        return None
 
 
 def _diff(item: Json) -> Diff:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .diffs import Diff
+from .shapes import Action, FormValue, ToolUse
 from .values import Json, dig, mapping, string, strings
 
 #: Characters of a terminal's output that stay in memory. The log has all of it.
@@ -73,8 +74,8 @@ class Terminal:
 
 
 @dataclass(kw_only=True)
-class ToolCall(Entry):
-    """Fields are replaced and never changed in place, so a shallow copy is a snapshot."""
+class CallFacts(Entry):
+    """What a tool call has in common with its snapshot."""
 
     call_id: str = ""
     title: str = ""
@@ -82,7 +83,6 @@ class ToolCall(Entry):
     kind: str = "other"
     status: str = "pending"
     content: list[Json] = field(default_factory=list)
-    diffs: list[Diff] = field(default_factory=list)
     locations: list[Json] = field(default_factory=list)
     raw_input: Any = None
     raw_output: Any = None
@@ -96,7 +96,14 @@ class ToolCall(Entry):
     #: Which of our tools the agent says, in a field other than the title, that it is calling.
     jupyter_tool: str = ""
     #: Set where the call went to one of our own tools: its name, arguments and outputs.
-    notebook_tool: Json | None = None
+    notebook_tool: ToolUse | None = None
+
+
+@dataclass(kw_only=True)
+class ToolCall(CallFacts):
+    """Fields are replaced and never changed in place, so a shallow copy is a snapshot."""
+
+    diffs: list[Diff] = field(default_factory=list)
 
     @property
     def finished(self) -> bool:
@@ -182,8 +189,8 @@ class Option:
 
 
 @dataclass(kw_only=True)
-class Request(Entry):
-    """A question for the user: a "permission", a "form", a "url" to visit, or the "budget"."""
+class RequestFacts(Entry):
+    """What a request has in common with its snapshot."""
 
     request_id: str = ""
     kind: str = "permission"
@@ -191,15 +198,21 @@ class Request(Entry):
     #: The delegate that asks, if it is not the turn's own agent.
     asker: str = ""
     options: list[Option] = field(default_factory=list)
-    #: The call as it stood when the agent asked, which is what the user decides on.
-    call: ToolCall | None = None
     schema: Json = field(default_factory=dict)
     url: str = ""
     #: "open", "answered", "cancelled", "withdrawn" or "expired".
     state: str = "open"
-    choice: Option | None = None
     answered_by: str = ""
-    values: Json = field(default_factory=dict)
+    values: dict[str, FormValue] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Request(RequestFacts):
+    """A question for the user: a "permission", a "form", a "url" to visit, or the "budget"."""
+
+    #: The call as it stood when the agent asked, which is what the user decides on.
+    call: ToolCall | None = None
+    choice: Option | None = None
 
 
 @dataclass(kw_only=True)
@@ -207,8 +220,8 @@ class Notice(Entry):
     level: str = "info"
     text: str = ""
     detail: str = ""
-    #: A button that the live view offers with it: a label and what to send back.
-    action: Json | None = None
+    #: A button that the live view offers with it.
+    action: Action | None = None
 
 
 @dataclass(kw_only=True)

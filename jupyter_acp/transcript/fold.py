@@ -3,57 +3,50 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from . import records
 from .calls import note_use, set_plan, subagent, upsert_call, write_terminal
 from .entries import Compaction, Media, Message, Notice, Option, Request, ToolCall, Unknown
+from .records import ROLES, Record
 from .turn import TurnState
 from .values import Json, dig, mapping, mappings, string
 
-ROLES = {
-    "agent_message_chunk": "agent",
-    "agent_thought_chunk": "thought",
-    "user_message_chunk": "user",
-    "session_message_chunk": "user",
-}
 
-
-def fold(number: int, records: Iterable[Json]) -> TurnState:
+def fold(number: int, recorded: Iterable[Record]) -> TurnState:
     turn = TurnState(number)
-    for record in records:
+    for record in recorded:
         apply(turn, record)
     return turn
 
 
-def apply(turn: TurnState, record: Json) -> None:
+def apply(turn: TurnState, record: Record) -> None:
     turn.version += 1
-    scope = subagent(turn, record["child"], None).id if "child" in record else None
-    match record["type"]:
-        case "update":
-            _update(turn, record["update"], scope)
-        case "prompt":
-            turn.prompt, turn.queued_at = record["text"], record["at"]
-            turn.agent, turn.cwd = record["agent"], record["cwd"]
-            turn.attachments, turn.cell = record.get("attachments", []), record.get("cell", {})
-            turn.replayed = record.get("replayed", False)
-            for hint in record.get("hints", []):
+    scope = None if record.child is None else subagent(turn, record.child, None).id
+    match record:
+        case records.Update():
+            _update(turn, record.update, scope)
+        case records.Prompt():
+            turn.prompt, turn.queued_at = record.text, record.at
+            turn.agent, turn.cwd, turn.replayed = record.agent, record.cwd, record.replayed
+            turn.attachments, turn.cell = record.attachments, record.cell
+            for hint in record.hints:
                 turn.add(Notice(text=hint))
-        case "start":
-            turn.started_at, turn.settings = record["at"], record["settings"]
-        case "usage":
-            turn.usage = {**turn.usage, **record["usage"]}
-        case "request":
+        case records.Start():
+            turn.started_at, turn.settings = record.at, record.settings
+        case records.Usage():
+            turn.usage = {**turn.usage, **record.usage}
+        case records.Question():
             _open_request(turn, record, scope)
-        case "answer":
+        case records.Answer():
             _close_request(turn, record)
-        case "terminal":
-            write_terminal(turn, record["id"], record["data"], record.get("exit"))
-        case "tool":
-            note_use(upsert_call(turn, record["call"], None, asked=False), record["tool"])
-        case "notice":
-            fields = {key: record[key] for key in ("level", "detail", "action") if key in record}
-            turn.add(Notice(text=record["text"], parent=scope, **fields))
-        case "cancel":
+        case records.TerminalOutput():
+            write_terminal(turn, record.id, record.data, record.exit)
+        case records.ToolStep():
+            note_use(upsert_call(turn, record.call, None, asked=False), record.tool)
+        case records.Remark(text=text, level=level, detail=detail, action=action):
+            turn.add(Notice(text=text, level=level, detail=detail, action=action, parent=scope))
+        case records.Cancel():
             turn.cancel_requested = True
-        case "end":
+        case records.End():
             _end(turn, record)
 
 
@@ -122,36 +115,36 @@ def _compaction(turn: TurnState, update: Json, scope: str | None) -> None:
     entry.summary += string(dig(update, "content", "text")) + string(update.get("error"))
 
 
-def _open_request(turn: TurnState, record: Json, scope: str | None) -> None:
+def _open_request(turn: TurnState, record: records.Question, scope: str | None) -> None:
     request = Request(
-        request_id=record["id"],
-        kind=record["kind"],
-        title=record.get("title", ""),
-        asker=record.get("asker", ""),
+        request_id=record.id,
+        kind=record.kind,
+        title=record.title,
+        asker=record.asker,
         options=[
             Option(*(string(option.get(key)) for key in ("optionId", "name", "kind")))
-            for option in record["options"]
+            for option in record.options
         ],
-        schema=record.get("schema", {}),
-        url=record.get("url", ""),
+        schema=record.schema,
+        url=record.url,
     )
-    if "call" in record:
-        call = upsert_call(turn, record["call"], scope, asked=True)
+    if record.call is not None:
+        call = upsert_call(turn, record.call, scope, asked=True)
         call.awaiting = True
-        if "tool" in record:
-            note_use(call, record["tool"])
+        if record.tool:
+            note_use(call, record.tool)
         request.call = replace(call)
         request.title = request.title or call.label
     turn.add(request, request.request_id)
 
 
-def _close_request(turn: TurnState, record: Json) -> None:
-    request = turn.find(Request, record["id"])
+def _close_request(turn: TurnState, record: records.Answer) -> None:
+    request = turn.find(Request, record.id)
     if request is None:
         return
-    turn.touch(request).state = record["state"]
-    request.choice = next((o for o in request.options if o.id == record.get("option")), None)
-    request.answered_by, request.values = record.get("by", ""), record.get("values", {})
+    turn.touch(request).state = record.state
+    request.choice = next((o for o in request.options if o.id == record.option), None)
+    request.answered_by, request.values = record.by, record.values
     if request.call and isinstance(call := turn.entries[request.call.id], ToolCall):
         turn.touch(call).awaiting = False
         # Hermes shows an edit only in its request, under an id of its own.
@@ -159,12 +152,12 @@ def _close_request(turn: TurnState, record: Json) -> None:
         call.rejected = request.choice is not None and request.choice.kind.startswith("reject")
 
 
-def _end(turn: TurnState, record: Json) -> None:
-    turn.ended_at, turn.stop_reason = record["at"], record["stop_reason"]
-    turn.error, turn.silence = record.get("error"), None
-    turn.settings = record.get("settings", turn.settings)
+def _end(turn: TurnState, record: records.End) -> None:
+    turn.ended_at, turn.stop_reason, turn.phase = record.at, record.stop_reason, "ended"
+    turn.error, turn.silence = record.error, None
+    turn.settings = turn.settings if record.settings is None else record.settings
     for request in turn.open_requests:
-        _close_request(turn, {"id": request.request_id, "state": "expired"})
+        _close_request(turn, records.Answer(request.request_id, "expired"))
     for entry in turn.entries.values():
         if isinstance(entry, Message) and not entry.finished:
             turn.touch(entry).finished = True

@@ -1,56 +1,72 @@
 """A turn's records, less what a saved notebook leaves out. Replay files are made of these."""
 
-from .fold import ROLES
-from .values import Json, dig, mapping, mappings, number
+from msgspec.structs import replace
 
-#: By record, the fields that are kept. No `action` is: a file must not be able to add a button.
-PUBLIC_FIELDS = {
-    "prompt": ("text", "agent", "cwd"),
-    "start": ("settings",),
-    "usage": ("usage",),
-    "update": (),
-    "request": ("id", "kind", "title", "options", "asker", "schema"),
-    "answer": ("id", "state", "option", "by"),
-    "tool": (),
-    "terminal": ("id", "exit"),
-    "end": ("stop_reason", "settings"),
-}
+from .records import (
+    ROLES,
+    Answer,
+    End,
+    Prompt,
+    Question,
+    Record,
+    Start,
+    TerminalOutput,
+    ToolStep,
+    Update,
+    Usage,
+    chunk_text,
+    with_text,
+)
+from .values import Json, dig, mappings
+
 _UPDATES = (*ROLES, "plan", "plan_update", "plan_removed", "subagent_update")
 _CALL_FIELDS = ("sessionUpdate", "toolCallId", "title", "name", "kind", "status", "rawInput")
 
 
-def public(records: list[Json]) -> list[Json]:
-    kept: list[Json] = []
-    for record in records:
-        if record["type"] in PUBLIC_FIELDS and (cleaned := _clean(record)):
-            if kept and _continues(kept[-1], cleaned):
-                kept[-1]["update"]["content"]["text"] += cleaned["update"]["content"]["text"]
-            else:
-                kept.append(cleaned)
+def public(records: list[Record]) -> list[Record]:
+    kept: list[Record] = []
+    for cleaned in filter(None, map(_clean, records)):
+        if kept and isinstance(last := kept[-1], Update) and _continues(last, cleaned):
+            kept[-1] = with_text(last, f"{chunk_text(last)}{chunk_text(cleaned)}")
+        else:
+            kept.append(cleaned)
     return kept
 
 
-def _clean(record: Json) -> Json | None:
-    kind = record["type"]
-    cleaned = {key: record[key] for key in ("type", "child", *PUBLIC_FIELDS[kind]) if key in record}
-    if kind in ("prompt", "start", "end"):
-        cleaned["at"] = round(number(record["at"]) or 0, 1)
-    if kind == "terminal":
-        return {**cleaned, "data": ""} if record.get("exit") else None
-    if "call" in record:
-        cleaned["call"] = _call(record["call"])
-    if "tool" in record:
-        cleaned["tool"] = {key: value for key, value in record["tool"].items() if key != "reply"}
-    if kind == "update":
-        update = record["update"]
-        if update.get("sessionUpdate") in ("tool_call", "tool_call_update"):
-            return {**cleaned, "update": _call(update)}
-        if update.get("sessionUpdate") not in _UPDATES or dig(update, "content", "resource"):
-            return None
-        cleaned["update"] = {key: value for key, value in update.items() if key != "_meta"}
-        if isinstance(update.get("content"), dict):
-            cleaned["update"]["content"] = dict(update["content"])
-    return cleaned
+def _clean(record: Record) -> Record | None:
+    """No notice is kept, since a file must not be able to add a button."""
+    at, child = round(record.at, 1), record.child
+    match record:
+        case Prompt():
+            return Prompt(record.text, record.agent, record.cwd, at=at)
+        case Start():
+            return Start(record.settings, at=at)
+        case End():
+            return End(record.stop_reason, record.settings, at=at)
+        case Usage():
+            return Usage(record.usage)
+        case Answer():
+            return Answer(record.id, record.state, record.option, record.by)
+        case TerminalOutput() if record.exit:
+            return TerminalOutput(record.id, "", record.exit, child=child)
+        case Question():
+            call = None if record.call is None else _call(record.call)
+            return replace(record, at=0, call=call, url="", deny=[])
+        case ToolStep():
+            tool = record.tool.copy()
+            tool.pop("reply", None)
+            return ToolStep(_call(record.call), tool)
+        case Update() if update := _update(record.update):
+            return Update(update, child=child)
+    return None
+
+
+def _update(update: Json) -> Json | None:
+    if update.get("sessionUpdate") in ("tool_call", "tool_call_update"):
+        return _call(update)
+    if update.get("sessionUpdate") not in _UPDATES or dig(update, "content", "resource"):
+        return None
+    return {key: value for key, value in update.items() if key != "_meta"}
 
 
 def _call(update: Json) -> Json:
@@ -62,10 +78,9 @@ def _call(update: Json) -> Json:
     return call
 
 
-def _continues(last: Json, record: Json) -> bool:
-    def shape(each: Json) -> tuple[object, ...]:
-        update = mapping(each.get("update"))
-        is_text = isinstance(dig(update, "content", "text"), str)
-        return is_text, update.get("sessionUpdate"), update.get("messageId"), each.get("child")
+def _continues(last: Update, record: Record) -> bool:
+    def speaker(chunk: Update) -> tuple[object, ...]:
+        return chunk.update["sessionUpdate"], chunk.update.get("messageId"), chunk.child
 
-    return bool(shape(record)[0]) and shape(record) == shape(last)
+    both_text = chunk_text(last) is not None and chunk_text(record) is not None
+    return both_text and isinstance(record, Update) and speaker(record) == speaker(last)

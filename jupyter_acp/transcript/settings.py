@@ -1,6 +1,8 @@
 """An agent's settings in one shape, whether it sends config options, modes or models."""
 
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from typing import Any, TypedDict
 
 from ..errors import UsageError
 from .values import Json, mapping, mappings, string
@@ -12,8 +14,27 @@ _SWITCHES = dict.fromkeys(("true", "on", "yes"), True) | dict.fromkeys(
 )
 
 
-def read_settings(response: Json, known: list[Json]) -> list[Json]:
-    """The settings after `response`. Each has the `method` that changes it."""
+class Choice(TypedDict):
+    value: str
+    name: str
+    group: str
+
+
+class Setting(TypedDict):
+    id: str
+    name: str
+    category: str
+    #: "select" or "boolean".
+    type: str
+    #: As the agent reported it.
+    value: Any
+    choices: list[Choice]
+    #: The protocol's method that changes it.
+    method: str
+
+
+def read_settings(response: Json, known: list[Setting]) -> list[Setting]:
+    """The settings after `response`."""
     legacy = [each for each in known if each["method"] != "session/set_config_option"]
     settings = [each for each in known if each not in legacy]
     if isinstance(response.get("configOptions"), list):
@@ -30,28 +51,28 @@ def read_settings(response: Json, known: list[Json]) -> list[Json]:
     return settings
 
 
-def with_value(settings: list[Json], name: str, value: object) -> list[Json]:
+def with_value(settings: list[Setting], name: str, value: object) -> list[Setting]:
     target = lookup(settings, name)
     return [{**each, "value": value} if each is target else each for each in settings]
 
 
-def lookup(settings: list[Json], name: str) -> Json | None:
+def lookup(settings: list[Setting], name: str) -> Setting | None:
     category = CATEGORIES.get(name, name)
     by_id = (each for each in settings if each["id"] == name)
     return next(by_id, None) or next((s for s in settings if s["category"] == category), None)
 
 
-def allowed_choices(setting: Json, models: list[str]) -> list[Json]:
+def allowed_choices(setting: Setting, models: list[str]) -> list[Choice]:
     """The choices of `setting`, less the models that the allow-list `models` leaves out."""
-    choices: list[Json] = setting["choices"]
+    choices = setting["choices"]
     if setting["category"] != "model" or not models:
         return choices
     return [each for each in choices if any(fnmatchcase(each["value"], glob) for glob in models)]
 
 
 def resolve(
-    settings: list[Json], name: str, value: str | bool, models: list[str]
-) -> tuple[Json, str | bool]:
+    settings: list[Setting], name: str, value: str | bool, models: list[str]
+) -> tuple[Setting, str | bool]:
     """The setting and the value that a user means, or an error that lists the valid ones."""
     setting = lookup(settings, name)
     if setting is None:
@@ -76,25 +97,40 @@ def resolve(
     raise UsageError(f"{value!r} {problem} of {name}. Choose from: {valid}.")
 
 
-def label(setting: Json) -> str:
+def canonical_name(settings: list[Setting], name: str) -> str:
+    """What users call the setting, whether `name` is that or its id."""
+    setting = lookup(settings, name)
+    if setting is None or name in CATEGORIES:
+        return name
+    return next((each for each in CATEGORIES if lookup(settings, each) is setting), setting["id"])
+
+
+def remembered(
+    settings: list[Setting], *choices: Mapping[str, str | bool]
+) -> dict[str, str | bool]:
+    """The choices merged, each setting under one name. Later ones win."""
+    return {canonical_name(settings, name): each[name] for each in choices for name in each}
+
+
+def label(setting: Setting) -> str:
     if setting["type"] == "boolean":
         return "on" if setting["value"] else "off"
     names = (each["name"] for each in setting["choices"] if each["value"] == setting["value"])
     return next(names, string(setting["value"]))
 
 
-def labels(settings: list[Json]) -> Json:
+def labels(settings: list[Setting]) -> dict[str, str]:
     """The current model and mode, by name."""
     return {name: label(each) for name in ("model", "mode") if (each := lookup(settings, name))}
 
 
-def _choice(value: object, name: object, group: str = "") -> Json:
+def _choice(value: object, name: object, group: str = "") -> Choice:
     provider, slash, _ = string(value).partition("/")
     group = group or (provider if slash else "")
     return {"value": string(value), "name": string(name) or string(value), "group": group}
 
 
-def _config_option(option: Json) -> Json:
+def _config_option(option: Json) -> Setting:
     choices = []
     for item in mappings(option.get("options")):
         group = string(item.get("name")) if "group" in item else ""
@@ -112,7 +148,7 @@ def _config_option(option: Json) -> Json:
     }
 
 
-def _legacy(category: str, state: Json) -> Json:
+def _legacy(category: str, state: Json) -> Setting:
     name = category.capitalize()
     return {
         "id": category,

@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from .diffs import Diff
 from .entries import Entry, Message, Plan, PlanItem, Request, Terminal, ToolCall
+from .shapes import Attachment, Cell, ErrorInfo, Silence
 from .values import Json, dig
 
 E = TypeVar("E", bound=Entry)
+Phase = Literal["queued", "preparing", "running", "finishing", "ended"]
 
 
 @dataclass
 class TurnState:
     number: int
     prompt: str = ""
-    attachments: list[Json] = field(default_factory=list)
-    #: The notebook cell that sent the prompt.
-    cell: Json = field(default_factory=dict)
+    attachments: list[Attachment] = field(default_factory=list)
+    cell: Cell = field(default_factory=Cell)
     agent: str = ""
     cwd: str = ""
     queued_at: float = 0.0
@@ -25,15 +26,17 @@ class TurnState:
     ended_at: float | None = None
     cancel_requested: bool = False
     stop_reason: str | None = None
-    error: Json | None = None
+    error: ErrorInfo | None = None
     #: The names of the model and the mode that the turn ran with.
-    settings: Json = field(default_factory=dict)
+    settings: dict[str, str] = field(default_factory=dict)
     usage: Json = field(default_factory=dict)
     replayed: bool = False
-    #: Set while the agent is silent: since when, and the tail of its stderr. Never logged.
-    silence: Json | None = None
+    #: How far the host has come with it. Never logged.
+    phase: Phase = "queued"
+    #: Set while the agent is silent. Never logged.
+    silence: Silence | None = None
     #: A page has been sent all of the finished turn. Never logged.
-    shown: bool = False
+    delivered: bool = False
     entries: dict[str, Entry] = field(default_factory=dict)
     terminals: dict[str, Terminal] = field(default_factory=dict)
     #: The call that shows each terminal.

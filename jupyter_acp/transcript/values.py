@@ -32,3 +32,7 @@ def dig(value: object, *keys: str) -> Any:
     for key in keys:
         value = mapping(value).get(key)
     return value
+
+
+def text_block(text: str) -> Json:
+    return {"type": "text", "text": text}

@@ -1,5 +1,5 @@
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette } from '@jupyterlab/apputils';
+import { ICommandPalette, Notification } from '@jupyterlab/apputils';
 import { IEditorTracker } from '@jupyterlab/fileeditor';
 import { INotebookTracker } from '@jupyterlab/notebook';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
@@ -14,7 +14,9 @@ import { Overview } from './lab/overview';
 import { MIME, TurnRenderer } from './lab/renderer';
 import { listAsRunning, Sidebar } from './lab/sidebar';
 import { Socket } from './lab/socket';
+import { messageOf } from './view/dom';
 import type { Surroundings } from './view/view';
+import { MASK } from './wire';
 
 function activate(
   app: JupyterFrontEnd,
@@ -30,13 +32,20 @@ function activate(
   const around: Surroundings = {
     host: socket,
     typeset: formula => registry.latexTypesetter?.typeset(formula),
-    insertCell: (code, from) => {
+    insertCell: async (code, from, { session, turn }) => {
       const [panel, index] = locate(notebooks, from);
+      try {
+        if (session && turn && code.includes(MASK)) {
+          code = await socket.call('turn.code', { session, turn, code });
+        }
+      } catch (error) {
+        return Notification.error(messageOf(error), { autoClose: false });
+      }
       return panel && addCellBelow(panel, index, code);
     },
     actions: {
-      'page.open_session': ({ session, name }) => navigation.openTranscript(`${session}`, `${name}`),
-      'page.open_notebook': ({ path }) => navigation.openNotebook(`${path}`),
+      'page.open_session': ({ session, name }) => navigation.openTranscript(session, name),
+      'page.open_notebook': ({ path }) => navigation.openNotebook(path),
       'page.run_again': async (params, from) => {
         const [panel, index] = locate(notebooks, from);
         await socket.call('turn.forget', params);

@@ -1,8 +1,9 @@
 /** The anywidget module: the same view, reached through the kernel. */
 
 import { Composer } from './view/composer';
-import type { Follower, Frame, Host, Params } from './view/host';
-import { View } from './view/view';
+import type { Follower, Host, Name, Params, Result } from './view/host';
+import { type Surroundings, View } from './view/view';
+import type { Frame, Target } from './wire';
 
 type Message = { id?: string; result?: unknown; error?: string; view?: string; frame?: Frame };
 
@@ -30,20 +31,19 @@ class CommHost implements Host {
     signal.addEventListener('abort', () => _model.off('msg:custom', listener));
   }
 
-  call<T>(method: string, params: Params): Promise<T> {
+  call<N extends Name>(method: N, params: Params<N>): Promise<Result<N>> {
     const id = Math.random().toString(36).slice(2);
     return new Promise((resolve, reject) => {
       this._replies.set(id, ({ error, result }) =>
-        error ? reject(new Error(error)) : resolve(result as T)
+        error ? reject(new Error(error)) : resolve(result as Result<N>)
       );
       this._model.send({ id, method, params });
     });
   }
 
-  follow(params: Params, follower: Follower, signal: AbortSignal): void {
-    const { view } = params;
+  follow(view: string, target: Target, follower: Follower, signal: AbortSignal): void {
     this._followers.set(view, follower);
-    this.call('view.open', params).catch(error => follower.failed(error));
+    this.call('view.open', { view, target }).catch(error => follower.failed(error));
     signal.addEventListener('abort', () => this.call('view.close', { view }).catch(() => null));
   }
 }
@@ -51,8 +51,10 @@ class CommHost implements Host {
 function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
   const lifetime = new AbortController();
   const host = new CommHost(model, lifetime.signal);
-  const actions = { 'page.open_session': (params: Params) => host.call('widget.select', params) };
-  const view = new View(model.get('_target') as Params, { host, actions }, lifetime.signal);
+  const actions: Surroundings['actions'] = {
+    'page.open_session': ({ session }) => host.call('widget.select', { session })
+  };
+  const view = new View(model.get('_target') as Target, { host, actions }, lifetime.signal);
   el.classList.add('jp-acp-widget');
   el.append(view.node, ...(model.get('_composer') ? [new Composer(host).node] : []));
   return () => lifetime.abort();

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import jupyter_acp
 from tests.support.kernel import Kernel
-from tests.support.mock import LOAD_AGENT, Mock, edit_call
+from tests.support.mock import LOAD_AGENT, Mock, edit_call, open_view, view_call
 from tests.support.server import Server
 
 CASES = {}
@@ -44,10 +44,10 @@ def new_mock():
 def draw(session, text, form="html"):
     """Send a prompt, and take every frame as a page or a terminal would."""
     turn, view = session.submit(text), uuid.uuid4().hex
-    frame = session.call("view.open", view=view, turn=turn.number, form=form)
+    frame = open_view(session, view, turn, form)
     while not frame["done"]:
-        frame = session.link.call("view.next", view=view)
-    session.link.call("view.close", view=view)
+        frame = view_call(session, "view.next", view=view)
+    view_call(session, "view.close", view=view)
     assert turn.stop_reason == "end_turn"
 
 
@@ -130,13 +130,13 @@ def magic_case(name, widget):
             kernel.ok(f"%acp start -- {shlex.join(LOAD_AGENT)}")
             client = kernel.client
 
-            def open_view(message):
+            def follow_widget(message):
                 content = message["content"]
                 if target := content.get("data", {}).get("state", {}).get("_target"):
                     ask = {
                         "id": "1",
                         "method": "view.open",
-                        "params": {**target, "view": uuid.uuid4().hex},
+                        "params": {"target": target, "view": uuid.uuid4().hex},
                     }
                     body = {
                         "comm_id": content["comm_id"],
@@ -145,7 +145,9 @@ def magic_case(name, widget):
                     client.shell_channel.send(client.session.msg("comm_msg", body))
 
             code = f"%acp ask load:stream chunks={size}"
-            yield lambda: kernel.finish(kernel.send(code, cell="c" * widget), on_message=open_view)
+            yield lambda: kernel.finish(
+                kernel.send(code, cell="c" * widget), on_message=follow_widget
+            )
 
 
 magic_case("terminal text", False)

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.mock import command_call, edit_call, prompt_cell, select
+from tests.support.waiting import until
 
 
 def test_the_demo_tour_shows_every_part_of_a_turn(lab):
@@ -212,6 +213,20 @@ def test_prices_stay_literal_and_code_is_copied_or_inserted(lab, mock):
     assert lab.page.evaluate("navigator.clipboard.readText()") == "x = 1"
     lab.button("Insert as cell").click()
     assert lab.sources()[2:] == ["x = 1", "'last'"]
+
+
+def test_code_is_shown_and_saved_masked_and_is_inserted_true(lab, mock):
+    code = 'connect("sk-secret-123")'
+    mock.play([["say", f"1. Run this:\n\n   ```python\n   {code}\n   ```"]])
+    start = (
+        f"jupyter_acp.start(command={mock.command}, name='a', env={{'MY_KEY': 'sk-' 'secret-123'}})"
+    )
+    lab.open(f"%load_ext jupyter_acp\nimport jupyter_acp\n{start}", "%%acp\nGo")
+    lab.run_all()
+    lab.finished(1)
+    expect(lab.output(1)).to_contain_text('connect("••••••")')
+    lab.button("Insert as cell").click()
+    assert until(lambda: lab.sources()[2:]) == [code]
 
 
 def test_long_output_comes_a_page_at_a_time_and_terminals_are_live(lab, mock):

@@ -16,12 +16,24 @@ CAPABILITIES = {
 }
 
 
+OPTIONS = [{"optionId": "approved", "name": "Yes", "kind": "allow_once"}]
+
+
 def script(*steps):
     return json.dumps(steps)
 
 
 def prompt_cell(*steps, options=""):
     return f"%%acp {options}\n{script(*steps)}"
+
+
+def open_view(session, view, turn, form="html"):
+    target = {"session": session.id, "turn": turn.number, "form": form}
+    return view_call(session, "view.open", view=view, target=target)
+
+
+def view_call(session, command, **fields):
+    return session.link.call_named(command, fields)
 
 
 def select(option_id, category, *values):

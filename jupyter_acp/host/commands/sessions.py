@@ -1,103 +1,184 @@
 """Commands about a session as a whole."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import fields
+from typing import Any
 
-from ...errors import UsageError
+from ..._version import WIRE_VERSION, __version__
+from ...errors import HostError, NotFoundError, UsageError
 from ...render.export import export as draw_export
 from ...transcript.fold import fold
-from ...transcript.snapshot import request_json
-from ...transcript.values import Json, string
-from ..link import Link, command
+from ...transcript.session import SessionState
+from ...transcript.snapshot import RequestSnapshot, request_snapshot
+from ...wire import commands
+from ...wire.results import Card, Details, Diagnostics, Greeting, SessionInfo, Started, Summary
+from .. import forking, starting
+from ..caller import HANDLERS, Caller
+from ..session.session import Session
 
 
-@command("session.list")
-async def list_sessions(link: Link, place: Json | None = None) -> list[Json]:
-    """Each says whether it belongs `here`, to the caller's notebook or folder."""
-    owner = await link.owner(place) if place else None
-    return [{**each, "here": each["owner"] == owner} for each in link.host.summaries()]
+@HANDLERS.add
+def hello(caller: Caller, command: commands.Hello) -> Greeting:
+    if command.wire != WIRE_VERSION:
+        raise HostError(
+            f"This is jupyter-acp {command.version}, and the Jupyter server runs {__version__}. "
+            "Install the same version in both environments, restart what changed, and reload "
+            "the page."
+        )
+    jupyter, kernel = caller.host.jupyter, command.kernel
+    caller.kernel_id = kernel if kernel and jupyter and jupyter.knows(kernel) else None
+    return Greeting(server=jupyter is not None, knows_kernel=caller.kernel_id is not None)
 
 
-@command("session.summary")
-def summary(link: Link, session: str) -> Json:
-    return link.host.find(session).summary()
+@HANDLERS.add
+async def start(caller: Caller, command: commands.Start) -> Started:
+    outcome = await starting.start(caller, command)
+    journal = outcome.session.journal
+    notices = journal.mask.hide([f"{e.text} {e.detail}".rstrip() for e in journal.deferred])
+    details = _details(outcome.session)
+    return Started(**details, how=outcome.how, changed=outcome.changed, notices=notices)
 
 
-@command("session.state")
-def state(link: Link, session: str) -> Json:
-    return asdict(link.host.find(session).state)
+@HANDLERS.add
+def attach(caller: Caller, command: commands.Attach) -> None:
+    if not caller.host.find(command.session).state.closed:
+        origin = caller.origin(command.origin)
+        starting.attach(caller, command.session, origin, command.env or {})
 
 
-@command("session.pending")
-def pending(link: Link, session: str) -> list[Json]:
-    return [request_json(each.request) for each in link.host.find(session).requests.open.values()]
+@HANDLERS.add
+async def fork(caller: Caller, command: commands.Fork) -> Details:
+    source, place = caller.host.claim(command.session), await caller.place(command.place)
+    return Details(**_details(await forking.fork(caller, source, command.name, place)))
 
 
-@command("session.set")
-async def set_value(link: Link, session: str, name: str, value: str | bool) -> None:
-    await link.host.claim(session).change(name, value)
+@HANDLERS.add
+async def find(caller: Caller, command: commands.Find) -> Summary:
+    wanted, owner = command.name, (await caller.place(command.place)).owner
+    cards = caller.host.summaries()[::-1]
+    here = [each for each in cards if each.owner == owner and not each.closed]
+    found = [each for each in here if each.name == wanted]
+    found = found or [each for each in cards if len(wanted) >= 8 and each.id.startswith(wanted)]
+    if not found and command.anywhere:
+        found = [each for each in cards if each.name == wanted and not each.closed]
+        if len({each.owner for each in found}) > 1:
+            ids = ", ".join(f"{each.id[:8]} ({each.owner})" for each in found)
+            raise UsageError(f"Several sessions are called {wanted!r}. Use an id: {ids}.")
+    if not found:
+        names = ", ".join(dict.fromkeys(each.name for each in here)) or "none"
+        raise NotFoundError(
+            f"There is no session {wanted!r}. Sessions here: {names}. Start one with `%acp start`."
+        )
+    return found[0]
 
 
-@command("session.rename")
-async def rename(link: Link, session: str, title: str) -> None:
-    found = link.host.claim(session)
-    if found.state.offers("sessionCapabilities", "title") and found.state.has_context:
-        connection = await found.ready()
-        params = {"sessionId": found.state.agent_session, "title": title}
-        title = string((await connection.call("session/set_title", params)).get("title"), title)
-    found.journal.patch(title=title)
+@HANDLERS.add
+async def names(caller: Caller, command: commands.Names) -> list[str]:
+    place = await caller.place(command.place)
+    return list(dict.fromkeys(each.name for each in caller.host.open_at(place)))
 
 
-@command("session.cancel")
-def cancel(link: Link, session: str) -> int:
-    return len(link.host.claim(session).turns.cancel_all())
+@HANDLERS.add
+async def list_sessions(caller: Caller, command: commands.ListSessions) -> list[SessionInfo]:
+    owner = (await caller.place(command.place)).owner
+    copied = [each.name for each in fields(SessionInfo) if each.name != "here"]
+    return [
+        SessionInfo(**{name: getattr(each, name) for name in copied}, here=each.owner == owner)
+        for each in caller.host.summaries()
+        if command.closed or not each.closed
+    ]
 
 
-@command("session.stop")
-async def stop(link: Link, session: str) -> None:
-    await link.host.claim(session).stop()
+@HANDLERS.add
+def summarize(caller: Caller, command: commands.Summarize) -> Summary:
+    return caller.host.find(command.session).summary()
 
 
-@command("session.close")
-async def close(link: Link, session: str) -> None:
-    if not link.host.find(session).state.closed:
-        found = link.host.claim(session)
-        await found.close()
-        link.host.release(found)
+@HANDLERS.add
+def get(caller: Caller, command: commands.GetSession) -> Details:
+    return Details(**_details(caller.host.find(command.session)))
 
 
-@command("session.delete")
-async def delete(link: Link, session: str) -> None:
-    """Also from the agent's own list, where the agent allows that and can be reached."""
-    found = link.host.claim(session)
-    state = found.state
-    reachable = found.launch and not state.closed and state.has_context
-    try:
-        if reachable and state.offers("sessionCapabilities", "delete"):
-            found.turns.cancel_all()
-            connection = await found.connected()
-            await connection.call("session/delete", {"sessionId": state.agent_session})
-    finally:
-        await found.discard()
+@HANDLERS.add
+def state(caller: Caller, command: commands.GetState) -> SessionState:
+    journal = caller.host.find(command.session).journal
+    return journal.shown_state if command.masked else journal.state
 
 
-@command("session.log")
-def log(link: Link, session: str) -> Json:
-    found = link.host.find(session)
-    connection = found.connection
+@HANDLERS.add
+def pending(caller: Caller, command: commands.Pending) -> list[RequestSnapshot]:
+    requests = caller.host.find(command.session).requests
+    return [request_snapshot(each.request) for each in requests.open.values()]
+
+
+@HANDLERS.add
+async def set_value(caller: Caller, command: commands.Set) -> None:
+    agent = await caller.host.claim(command.session).lifecycle.ready()
+    await agent.set({command.name: command.value})
+
+
+@HANDLERS.add
+async def rename(caller: Caller, command: commands.Rename) -> None:
+    session, title = caller.host.claim(command.session), command.title
+    if session.state.offers("sessionCapabilities", "title") and session.state.has_context:
+        title = await (await session.lifecycle.ready()).set_title(title)
+    with session.journal.editing() as state:
+        state.title = title
+
+
+@HANDLERS.add
+def cancel_all(caller: Caller, command: commands.CancelAll) -> int:
+    return caller.host.claim(command.session).cancel_all()
+
+
+@HANDLERS.add
+async def stop(caller: Caller, command: commands.Stop) -> None:
+    await caller.host.claim(command.session).stop()
+
+
+@HANDLERS.add
+async def close(caller: Caller, command: commands.Close) -> None:
+    if command.forget:
+        await _delete(caller.host.claim(command.session))
+    elif not caller.host.find(command.session).state.closed:
+        await caller.host.claim(command.session).close()
+
+
+@HANDLERS.add
+def diagnose(caller: Caller, command: commands.Diagnose) -> Diagnostics:
+    session = caller.host.find(command.session)
+    agent = session.lifecycle.agent
+    stderr, protocol = agent.diagnostics() if agent else ("", [])
+    return Diagnostics(str(session.journal.log.path), stderr, protocol)
+
+
+@HANDLERS.add
+async def export(caller: Caller, command: commands.Export) -> str:
+    journal = caller.host.find(command.session).journal
+    card = Card(**journal.card().public())
+    records = {number: journal.shown_records(number) for number in journal.index}
+    turns = (fold(number, each) for number, each in records.items())
+    return await asyncio.to_thread(lambda: "".join(draw_export(command.kind, card, turns)))
+
+
+def _details(session: Session) -> dict[str, Any]:
+    summary = session.summary()
     return {
-        "path": str(found.journal.log.path),
-        "stderr": connection.stderr_tail(200) if connection else "",
-        "protocol": connection.trace() if connection else [],
+        **summary.public(),
+        "status": summary.status,
+        "pid": summary.pid,
+        "settings": session.journal.shown_state.settings,
+        "pending": [request_snapshot(each.shown) for each in session.requests.open.values()],
     }
 
 
-@command("session.export")
-async def export(link: Link, session: str, kind: str) -> str:
-    if kind not in ("markdown", "html", "json"):
-        raise UsageError(f"{kind!r} is not a format. Choose markdown, html or json.")
-    journal = link.host.find(session).journal
-    card = {key: value for key, value in journal.card().items() if key not in ("host", "run")}
-    records = {number: journal.records(number) for number in journal.index}
-    turns = (fold(number, each) for number, each in records.items())
-    return await asyncio.to_thread(lambda: "".join(draw_export(kind, card, turns)))
+async def _delete(session: Session) -> None:
+    """Also from the agent's own list, where the agent allows that and can be reached."""
+    state = session.state
+    reachable = session.lifecycle.launch and not state.closed and state.has_context
+    try:
+        if reachable and state.agent_session and state.offers("sessionCapabilities", "delete"):
+            session.cancel_all()
+            await (await session.lifecycle.connected()).account.delete(state.agent_session)
+    finally:
+        await session.discard()

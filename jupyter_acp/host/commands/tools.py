@@ -1,69 +1,69 @@
-"""Commands about the kernel and the notebook that a session works in."""
+"""Commands about the kernel, the notebook and the delegates that a session works with."""
 
-import time
+from dataclasses import replace
 
-from ...catalog import Launch
-from ...transcript.values import Json
-from ..link import Link, command
-from ..replaying import rerun_code
-
-
-@command("tools.revoke")
-def revoke(link: Link, session: str, turn: int | None = None) -> list[str]:
-    found = link.host.claim(session)
-    granted = found.tools.gate.granted
-    found.tools.gate.revoke()
-    if turn:
-        found.journal.record(turn, "notice", text="The notebook tools will ask again.")
-    return granted
+from ...errors import UsageError
+from ...transcript.records import Prompt, Remark
+from ...wire import calls, commands
+from ...wire.results import RunnerReport, Summary
+from .. import planning
+from ..caller import HANDLERS, Caller
+from ..requests.rules import parse_rules
+from ..session.jobs import Serving, rerun_code
 
 
-@command("tools.granted")
-def granted(link: Link, session: str) -> list[str]:
-    return link.host.find(session).tools.gate.granted
+@HANDLERS.add
+def revoke(caller: Caller, command: commands.Revoke) -> list[str]:
+    session = caller.host.claim(command.session)
+    had = session.tools.gate.granted
+    session.tools.gate.revoke()
+    if command.turn:
+        session.journal.record(command.turn, Remark("The notebook tools will ask again."))
+    return had
 
 
-@command("tools.reload")
-async def reload_modules(link: Link, session: str, turn: int, modules: list[str]) -> None:
-    found = link.host.claim(session)
-    await found.tools.ask_kernel("kernel.reload", modules=modules)
-    found.journal.record(turn, "notice", level="success", text=f"Reloaded {', '.join(modules)}.")
+@HANDLERS.add
+def granted(caller: Caller, command: commands.Granted) -> list[str]:
+    return caller.host.find(command.session).tools.gate.granted
 
 
-@command("tools.rerun")
-async def rerun(link: Link, session: str, turn: int) -> None:
-    """The user's click is the permission."""
-    found = link.host.claim(session)
-    await rerun_code(found, found.journal.turn(turn), ask=False)
+@HANDLERS.add
+async def reload_modules(caller: Caller, command: commands.Reload) -> None:
+    session = caller.host.claim(command.session)
+    await session.tools.ask_kernel(calls.ReloadModules(command.modules))
+    done = Remark(f"Reloaded {', '.join(command.modules)}.", "success")
+    session.journal.record(command.turn, done)
 
 
-@command("notebook.above")
-async def cell_above(link: Link, place: Json, client: str, cell: str) -> Json | None:
-    path, params = await link.owner(place), {"above": cell}
-    cells = await link.host.pages.ask(path, client, "notebook.read", params)
-    return next(iter(cells), None)
+@HANDLERS.add
+async def rerun(caller: Caller, command: commands.RerunCode) -> None:
+    session = caller.host.claim(command.session)
+    await rerun_code(session.journal, session.tools, session.journal.turn(command.turn), ask=False)
 
 
-@command("delegates.open")
-def open_delegates(link: Link, launches: dict[str, Json], options: Json) -> str:
-    """A session with no agent of its own, whose one turn lasts while an MCP client delegates."""
-    session = link.host.create()
-    session.tools.delegates.launches = {name: Launch(**each) for name, each in launches.items()}
-    first = next(iter(session.tools.delegates.launches.values()))
-    spec = {**first.spec, "name": "MCP client", "allow": [], "deny": [], "extra_folders": []}
-    session.journal.patch(
-        name="mcp", agent=spec, cwd=first.cwd, options=options, created_at=time.time()
-    )
-    session.intake.turn = session.turns.begin({"text": "jupyter acp mcp"})
-    session.requests.decider = link.peer
-    session.requests.leave_unattended(session.intake.turn)
-    return session.state.id
+@HANDLERS.add
+def open_delegates(caller: Caller, command: commands.OpenDelegates) -> Summary:
+    parse_rules([*command.allow, *command.deny])
+    launches = planning.delegate_launches(command.delegates, command.origin, command.cwd or ".")
+    if not launches:
+        raise UsageError("No agent is installed. `jupyter acp agents` says how to install one.")
+    first, session = next(iter(launches.values())), caller.host.create()
+    session.offer_delegates(launches)
+    with session.journal.editing() as state:
+        state.name, state.cwd = "mcp", first.cwd
+        state.agent = replace(first.spec, name="MCP client", allow=[], deny=[], extra_folders=[])
+        state.options = {**state.options, "allow": command.allow, "deny": command.deny}
+    turn = session.journal.begin(Prompt("jupyter acp mcp"))
+    session.turns.add(turn, Serving())
+    session.requests.decider = caller.channel
+    session.requests.leave_unattended(turn)
+    return session.summary()
 
 
-@command("delegates.act")
-async def act(link: Link, session: str, arguments: Json) -> Json:
-    found = link.host.claim(session)
-    assert found.intake.turn
-    report = await found.tools.delegates.act(found.intake.turn, arguments)
-    denied = found.requests.denials.pop(found.intake.turn.number, None)
+@HANDLERS.add
+async def delegate(caller: Caller, command: commands.Delegate) -> RunnerReport:
+    session = caller.host.claim(command.session)
+    turn = session.journal.turn(1)
+    report = await session.tools.delegates.act(turn, command.arguments)
+    denied = session.requests.denials.pop(turn.number, None)
     return {**report, "denied": str(denied)} if denied else report

@@ -1,130 +1,137 @@
 """Commands about one turn, or one of its requests."""
 
 import asyncio
-import time
+import contextlib
+from functools import partial
 
-from ...render.saved import saved_bundle
-from ...transcript.fold import fold
-from ...transcript.public import public
-from ...transcript.snapshot import snapshot
-from ...transcript.values import Json
-from ..link import Link, command
-from ..replaying import replay
+import msgspec
 
-_SMALL_BYTES, _PAGE_FIRST = 5000, 0.5
+from ... import attachments
+from ...errors import UsageError
+from ...transcript.records import Prompt
+from ...transcript.shapes import Attachment
+from ...transcript.snapshot import TurnSnapshot, snapshot
+from ...wire import calls, commands
+from ...wire.results import Expanded, Settled, Submitted
+from ..caller import HANDLERS, Caller
+from ..session import mentions
+from ..session.prompting import Order
+from ..session.session import Session
+from ..session.typed import Wanted, check_schema
 
-
-@command("turn.submit")
-def submit(
-    link: Link,
-    session: str,
-    prompt: Json,
-    reuse: bool = False,
-    unattended: bool = False,
-    fresh: bool = False,
-    recorded: list[Json] | None = None,
-) -> Json:
-    """An earlier turn can stand in for the prompt: with `reuse`, one of this session's that has
-    its key and has not failed, and otherwise the `recorded` one."""
-    found = link.host.claim(session)
-    found.require_usable()
-    if reuse:
-        index = found.journal.index
-        number = next((n for n in reversed(index) if index[n].key == prompt["key"]), None)
-        if number and index[number].stop_reason != "error" and index[number].reusable:
-            earlier = found.journal.turn(number)
-            if not (earlier.cancel_requested or earlier.error):
-                return {"turn": number, "reused": True}
-    turn = replay(found, prompt, recorded) if recorded else found.turns.submit(prompt, fresh=fresh)
-    if unattended:
-        found.requests.leave_unattended(turn)
-    return {"turn": turn.number, "reused": False}
+#: How long a prompt from outside the kernel waits to hear of its variables.
+_KERNEL_SECONDS = 5
 
 
-@command("turn.get")
-async def get(
-    link: Link, session: str, turn: int, known: int | None = None, wait: float = 0
-) -> Json | None:
-    """None if the turn is still at the version `known`, after `wait` seconds if it is running."""
-    journal = link.host.find(session).journal
-    state = journal.turn(turn)
-    if wait and state.version == known and not state.done:
-        await journal.signal(turn).wait(wait)
-    return None if state.version == known else snapshot(state)
+@HANDLERS.add
+async def submit(caller: Caller, command: commands.Submit) -> Submitted:
+    session, run = caller.host.claim(command.session), command.run
+    if not command.text.strip():
+        raise UsageError("The prompt is empty.")
+    prompt, reuse, wanted = await _with_context(session, command), False, None
+    if command.returns is not None:
+        wanted = Wanted(command.returns, caller.channel, command.checker)
+        if command.checker is None:
+            await asyncio.to_thread(check_schema, command.returns)
+    sent = Prompt(run.reminder) if run and run.reminder else prompt
+    if run and run.cell:
+        sent.key, is_new = caller.runs.note(session.state.id, prompt, run, run.cell)
+        sent.cell, reuse = run.cell, is_new and not command.rerun
+    order = Order(sent, wanted, reuse, command.rerun, command.fresh, command.unattended)
+    turn, reused = session.prompting.submit(order)
+    shown = snapshot(session.journal.shown(turn.number))
+    return Submitted(**msgspec.structs.asdict(shown), reused=reused)
 
 
-@command("turn.public")
-def public_records(link: Link, session: str, turn: int) -> list[Json]:
-    return public(link.host.find(session).journal.records(turn))
+@HANDLERS.add
+async def expand(caller: Caller, command: commands.Expand) -> Expanded:
+    above, cell = None, command.cell
+    if cell:
+        read = calls.ReadCells((await caller.place(command.place)).owner, above=cell.get("id"))
+        above = partial(caller.host.pages.ask, read, cell.get("client"))
+    return await mentions.expand(command.text, command.folders, command.known, above)
 
 
-@command("turn.saved")
-async def saved(
-    link: Link, session: str, turn: int, prompt: bool = False, reused: bool = False
-) -> Json:
-    """The turn as a notebook keeps it. It is drawn off the loop, from a copy of its own."""
-    journal, config = link.host.find(session).journal, link.host.config
-    records = journal.records(turn)
-
-    def draw() -> Json:
-        state = fold(turn, records)
-        mode = journal.state.agent["tool_parse_mode"]
-        bundle = saved_bundle(
-            state,
-            config.max_saved_bytes,
-            private=config.save_private,
-            mode=mode,
-            prompt=prompt,
-            reused=reused,
-        )
-        return {"bundle": bundle, "version": state.version if state.done else None}
-
-    span = journal.index[turn]
-    if span.end - span.start < _SMALL_BYTES:
-        return draw()
-    live = journal.turn(turn)
-    if link.kernel_id and live.cell.get("client") in link.host.pages.clients and live.ended_at:
-        # The two drawings would share one interpreter, and the user is looking at the page's.
-        while not live.shown and (left := live.ended_at + _PAGE_FIRST - time.time()) > 0:
-            await journal.signal(turn).wait(left)
-    return await asyncio.to_thread(draw)
+@HANDLERS.add
+async def get(caller: Caller, command: commands.GetTurn) -> TurnSnapshot:
+    journal = caller.host.find(command.session).journal
+    turn = journal.shown(command.turn)
+    if turn.version == command.after and not turn.done:
+        await journal.signal(turn.number).wait(command.wait)
+    return snapshot(turn)
 
 
-@command("turn.forget")
-def forget(link: Link, session: str, turn: int) -> None:
-    """Have its cell's next run send the prompt, even as the first run in a new kernel."""
-    link.host.claim(session).journal.index[turn].reusable = False
+@HANDLERS.add
+def read(caller: Caller, command: commands.ReadTurn) -> TurnSnapshot | None:
+    journal = caller.host.find(command.session).journal
+    turn = journal.turn(command.turn)
+    return None if turn.version == command.known else snapshot(turn, journal.shown(turn.number))
 
 
-@command("turn.cancel")
-def cancel(link: Link, session: str, turn: int) -> None:
-    found = link.host.claim(session)
-    found.turns.cancel(found.journal.turn(turn))
+@HANDLERS.add
+async def settle(caller: Caller, command: commands.Settle) -> Settled:
+    session = caller.host.find(command.session)
+    turn = session.journal.turn(command.turn)
+    verdict = msgspec.structs.asdict(await session.prompting.verdict(turn))
+    return Settled(**verdict, turn=snapshot(turn, session.journal.shown(turn.number)))
 
 
-@command("turn.interrupt")
-def interrupt(link: Link, session: str, turn: int) -> bool:
-    """Jupyter interrupts a kernel before it restarts it, and that must not cancel the turn."""
-    jupyter = link.host.jupyter
-    if jupyter and link.kernel_id and jupyter.is_stopping(link.kernel_id):
+@HANDLERS.add
+def forget(caller: Caller, command: commands.Forget) -> None:
+    caller.host.claim(command.session).journal.entry(command.turn).reusable = False
+
+
+@HANDLERS.add
+def cancel(caller: Caller, command: commands.Cancel) -> None:
+    session = caller.host.claim(command.session)
+    session.turns.cancel(session.journal.turn(command.turn))
+
+
+@HANDLERS.add
+def interrupt(caller: Caller, command: commands.Interrupt) -> bool:
+    jupyter = caller.host.jupyter
+    if jupyter and caller.kernel_id and jupyter.is_stopping(caller.kernel_id):
         return False
-    cancel(link, session, turn)
+    cancel(caller, commands.Cancel(command.session, command.turn))
     return True
 
 
-@command("turn.unattended")
-def leave_unattended(link: Link, session: str, turn: int) -> None:
-    found = link.host.find(session)
-    found.requests.leave_unattended(found.journal.turn(turn))
+@HANDLERS.add
+def leave_unattended(caller: Caller, command: commands.LeaveUnattended) -> None:
+    session = caller.host.find(command.session)
+    session.requests.leave_unattended(session.journal.turn(command.turn))
 
 
-@command("turn.notice")
-def notice(link: Link, session: str, turn: int, **fields: object) -> None:
-    link.host.claim(session).journal.record(turn, "notice", **fields)
+@HANDLERS.add
+def add_notice(caller: Caller, command: commands.AddNotice) -> None:
+    caller.host.claim(command.session).journal.record(command.turn, command.notice)
 
 
-@command("request.respond")
-def respond(
-    link: Link, session: str, request: str, option: str, values: Json | None = None
-) -> None:
-    link.host.claim(session).requests.respond(request, option, "", values)
+@HANDLERS.add
+def respond(caller: Caller, command: commands.Respond) -> None:
+    requests = caller.host.claim(command.session).requests
+    requests.respond(command.request, command.option, "", command.values)
+
+
+async def _with_context(session: Session, command: commands.Submit) -> Prompt:
+    context = command.context
+    if isinstance(context, list):
+        context = {f"item {number}": text for number, text in enumerate(context, 1)}
+    attached = [*(attachments.of_text(*each) for each in context.items()), *command.attachments]
+    found = Expanded([], [])
+    if command.mentions:
+        known = await _known_to_kernel(session, attachments.mentioned(command.text))
+        found = await mentions.expand(command.text, [session.state.cwd], known)
+    return Prompt(
+        command.text, attachments=attached + found.attachments, hints=command.hints + found.hints
+    )
+
+
+async def _known_to_kernel(session: Session, names: list[str]) -> dict[str, Attachment | None]:
+    kernel = session.tools.kernel
+    if not names or kernel is None or kernel.closed:
+        return {}
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_KERNEL_SECONDS):
+            return await kernel.request(calls.Mentioned(names))
+    raise UsageError("The kernel is busy, so its variables cannot be attached. Nothing was sent.")

@@ -3,34 +3,59 @@
 import asyncio
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
+
+import msgspec
 
 from ...catalog import Launch
+from ...config import AcpConfig
 from ...errors import AcpError, LimitError
+from ...transcript import records
 from ...transcript.entries import Request
+from ...transcript.records import Question, Record, Remark, Update
 from ...transcript.turn import TurnState
-from ...transcript.values import Json, string
-from ..files import confine
-
-if TYPE_CHECKING:
-    from ..session import Session
+from ...transcript.values import Json, string, text_block
+from ...wire.results import RunnerReport
+from ..agent.files import confine
+from ..journal.journal import Journal
+from ..requests.requests import Requests
 
 #: Some agents give an MCP call 60 s, whatever progress it reports.
 _WAIT_SECONDS = 45
 
 
+class Delegate(Protocol):
+    """A session, as the one that it works for sees it."""
+
+    journal: Journal
+    requests: Requests
+
+    @property
+    def status(self) -> str: ...
+    def send(self, text: str) -> None: ...
+    def cancel_all(self) -> int: ...
+    async def discard(self) -> None: ...
+
+
 class Delegates:
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(
+        self,
+        journal: Journal,
+        requests: Requests,
+        config: AcpConfig,
+        hire: Callable[[Launch], Delegate],
+    ) -> None:
+        self._journal, self._requests, self._config, self._hire = journal, requests, config, hire
         self.launches: dict[str, Launch] = {}
-        self._running: dict[str, Session] = {}
+        self._running: dict[str, Delegate] = {}
         self._started = 0
         #: By delegate, the cost and the tokens that its caller has been charged.
         self._charged: dict[str, tuple[float, float]] = {}
 
-    async def act(self, turn: TurnState, arguments: Json) -> Json:
+    async def act(self, turn: TurnState, arguments: Json) -> RunnerReport:
         action, runner = arguments["action"], string(arguments.get("runner"))
         if action == "list":
             running = {name: each.status for name, each in self._running.items()}
@@ -57,31 +82,29 @@ class Delegates:
 
     def cancel(self) -> None:
         for child in self._running.values():
-            child.turns.cancel_all()
+            child.cancel_all()
 
     async def close_all(self) -> None:
         await asyncio.gather(*map(self._close, list(self._running)))
 
     def _start(self, runner: str, cwd: str) -> str:
-        parent, host = self._session, self._session.host
+        parent = self._journal.state
         if runner not in self.launches:
             raise AcpError(f"{runner!r} is not a runner. Choose from: {', '.join(self.launches)}.")
-        if len(self._running) >= host.config.max_delegates:
+        if len(self._running) >= self._config.max_delegates:
             raise LimitError(
                 f"{len(self._running)} runners are open (AcpConfig.max_delegates). Close one."
             )
         launch = self.launches[runner]
-        if cwd and not launch.spec["remote"]:
-            folder = str(confine({"path": os.path.join(parent.state.cwd, cwd)}, parent.folders))
+        if cwd and not launch.spec.remote:
+            folder = str(confine(os.path.join(parent.cwd, cwd), parent.folders))
             launch = replace(launch, cwd=folder, process_cwd=folder)
         self._started += 1
-        name, child = f"{runner}-{self._started}", host.create()
-        child.supply(launch)
-        parent.journal.mask.add(launch.secrets)
-        options = {"allow": [], "deny": [], "env": [], "command": False, "trust": False}
-        title = f"Delegate of {parent.state.name}"
-        child.journal.patch(name=name, title=title, options=options, created_at=time.time())
-        self._running[name] = child
+        name = f"{runner}-{self._started}"
+        child = self._running[name] = self._hire(launch)
+        child.journal.learn(self._journal.mask.secrets)  # Its caller may tell it any of them.
+        with child.journal.editing() as state:
+            state.name, state.title = name, f"Delegate of {parent.name}"
         return name
 
     def _find(self, runner: str) -> str:
@@ -92,60 +115,61 @@ class Delegates:
         return names[0]
 
     def _send(self, turn: TurnState, name: str, message: str) -> None:
-        parent, child = self._session, self._running[name]
+        child = self._running[name]
         if child.journal.unfinished:
             raise AcpError(f"{name} is still working. Call status to wait for it.")
-        child.journal.mirror = partial(self._mirror, turn, name)
+        child.journal.mirror = partial(self._mirror, turn.number, name)
         child.requests.superior = partial(self._pass_up, turn, name)
-        child.turns.submit({"text": message})
-        parent.journal.wake()
+        child.send(message)
+        self._journal.wake()
 
-    def _pass_up(
-        self, turn: TurnState, name: str, kind: str, **fields: object
-    ) -> asyncio.Future[Request]:
+    def _pass_up(self, turn: TurnState, name: str, question: Question) -> asyncio.Future[Request]:
         """The person, or their rules, answer a delegate's request in the caller's turn."""
-        state = self._running[name].state
-        asker = {"asker": state.agent["name"], "deny": state.agent["deny"]}
-        return self._session.requests.ask(turn, kind, **{**fields, **asker, "child": name})
+        spec = self._running[name].journal.state.agent
+        ours = msgspec.structs.replace(question, asker=spec.name, deny=spec.deny, child=name)
+        return self._requests.ask(turn, ours)
 
-    def _mirror(self, turn: TurnState, name: str, record: Json) -> None:
-        journal, kind = self._session.journal, record["type"]
-        if not journal.log.locked:
+    def _mirror(self, number: int, name: str, record: Record) -> None:
+        if not self._journal.log.locked:
             return
-        body = {key: value for key, value in record.items() if key not in ("turn", "type", "at")}
-        if kind in ("usage", "end"):
-            self._charge(name)
-        if kind in ("update", "terminal", "notice"):
-            journal.record(turn.number, kind, **{**body, "child": name})
-        elif kind in ("prompt", "end"):
-            state = {"state": "running" if kind == "prompt" else "idle"}
+        note = partial(self._journal.record, number)
+
+        def note_state(state: str) -> None:
             update = {"sessionUpdate": "subagent_update", "sessionId": name, "title": name}
-            journal.record(turn.number, "update", update={**update, "state": state})
-            if kind == "prompt":
-                said = {"type": "text", "text": record["text"]}
-                chunk = {"sessionUpdate": "user_message_chunk", "content": said}
-                journal.record(turn.number, "update", update=chunk, child=name)
-            elif error := record.get("error"):
-                journal.record(
-                    turn.number, "notice", level="error", text=error["message"], child=name
-                )
+            note(Update({**update, "state": {"state": state}}))
 
-    def _charge(self, name: str) -> None:
+        match record:
+            case Update() | records.TerminalOutput() | Remark():
+                note(msgspec.structs.replace(record, child=name))
+            case records.Prompt():
+                note_state("running")
+                said = {"sessionUpdate": "user_message_chunk", "content": text_block(record.text)}
+                note(Update(said, child=name))
+            case records.Usage():
+                self._charge(number, name)
+            case records.End():
+                self._charge(number, name)
+                self._journal.release_held_text(number, name)
+                note_state("idle")
+                if record.error:
+                    note(Remark(record.error["message"], "error", child=name))
+
+    def _charge(self, number: int, name: str) -> None:
         """What a delegate spends counts toward its caller's cost and budget."""
-        child, parent = self._running.get(name), self._session
-        if child is None:
+        if name not in self._running:
             return
+        spent = self._running[name].journal.state
         cost, tokens = self._charged.get(name, (0, 0))
-        self._charged[name] = (child.state.cost or 0, child.state.tokens)
-        parent.journal.patch(tokens=parent.state.tokens + child.state.tokens - tokens)
-        if child.state.cost and parent.state.currency in ("", child.state.currency):
-            total = round((parent.state.cost or 0) + child.state.cost - cost, 9)
-            parent.journal.patch(cost=total, currency=child.state.currency)
-        parent.turns.note_usage()
+        self._charged[name] = (spent.cost or 0, spent.tokens)
+        with self._journal.editing() as state:
+            state.tokens += spent.tokens - tokens
+            if spent.cost and state.currency in ("", spent.currency):
+                state.cost = round((state.cost or 0) + spent.cost - cost, 9)
+                state.currency = spent.currency
+        self._journal.note_usage(number)
 
     def _waiting(self, name: str) -> list[Request]:
-        requests = self._session.requests.open.values()
-        return [each.request for each in requests if each.child == name]
+        return [e.request for e in self._requests.open.values() if e.question.child == name]
 
     def _respond(self, name: str, option_id: str) -> None:
         waiting = self._waiting(name)
@@ -154,13 +178,13 @@ class Delegates:
         chosen = next((each for each in waiting[0].options if each.id == option_id), None)
         if chosen and chosen.kind != "reject_once":
             raise AcpError("Only the user or their rules can choose that. Call status to wait.")
-        self._session.requests.respond(waiting[0].request_id, option_id, "the calling agent")
+        self._requests.respond(waiting[0].request_id, option_id, "the calling agent")
 
-    def _report(self, name: str) -> Json:
-        child = self._running[name]
-        turn, waiting = child.journal.turn(child.state.turn_count), self._waiting(name)
+    def _report(self, name: str) -> RunnerReport:
+        journal, waiting = self._running[name].journal, self._waiting(name)
+        turn = journal.turn(journal.state.turn_count)
         status = "waiting" if waiting else turn.stop_reason or "running"
-        report: Json = {"runner": name, "status": status, "reply": turn.text}
+        report = RunnerReport(runner=name, status=status, reply=turn.text)
         if turn.diffs:
             report["edited"] = list(dict.fromkeys(diff.path for diff in turn.diffs))
         if turn.error:

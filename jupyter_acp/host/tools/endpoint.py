@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...loop import spawn
-from ...transcript.values import Json
+from ...transcript.spec import McpServer, NamedValue
 from .specs import SERVER_NAME
 
 if TYPE_CHECKING:
     from .server import HttpServer, Tools
+
+TOKEN_VARIABLE = "JUPYTER_ACP_TOOLS"
 
 
 class Endpoint:
@@ -35,16 +37,16 @@ class Endpoint:
         if self._server:
             self._server.drop(token)
 
-    def describe(self, token: str, *, http: bool) -> Json:
+    def describe(self, token: str, *, http: bool) -> McpServer:
         """The entry for an agent's `mcpServers`."""
         if http:
-            headers = [{"name": "Authorization", "value": f"Bearer {token}"}]
+            headers = [NamedValue(name="Authorization", value=f"Bearer {token}")]
             return {"type": "http", "name": SERVER_NAME, "url": self._url, "headers": headers}
         return {
             "name": SERVER_NAME,
             "command": sys.executable,
             "args": ["-P", str(Path(__file__).with_name("bridge.py")), self._url],
-            "env": [{"name": "JUPYTER_ACP_TOOLS", "value": token}],
+            "env": [{"name": TOKEN_VARIABLE, "value": token}],
         }
 
     async def _start(self) -> None:

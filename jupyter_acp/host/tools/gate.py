@@ -1,16 +1,15 @@
 """Who may use the notebook tools: asking the user once, and remembering what they grant."""
 
-import asyncio
-from typing import TYPE_CHECKING
-
 from ...errors import AcpError
 from ...transcript.entries import Request
+from ...transcript.records import Question, Remark
+from ...transcript.shapes import ToolUse
 from ...transcript.turn import TurnState
 from ...transcript.values import Json
-from ..requests import option
-
-if TYPE_CHECKING:
-    from ..session import Session
+from ...wire.buttons import SHOWN_SESSION, action
+from ...wire.commands import Revoke
+from ..journal.journal import Journal
+from ..requests.requests import Requests, option
 
 _TURN, _SESSION = "jupyter-turn", "jupyter-session"
 _STANDING = [
@@ -27,22 +26,22 @@ _OPTIONS = [
 class Gate:
     """A `use` is a tool's name, its arguments, and the code or cell that they come to."""
 
-    def __init__(self, session: "Session") -> None:
-        self._session = session
+    def __init__(self, journal: Journal, requests: Requests) -> None:
+        self._journal, self._requests = journal, requests
         #: By tool: the turn for which it is allowed, or None for the whole session.
         self._standing: dict[str, int | None] = {}
-        self._single_use: list[tuple[int, Json]] = []
+        self._single_use: list[tuple[int, ToolUse]] = []
 
     @property
     def granted(self) -> list[str]:
-        running = self._session.journal.unfinished
+        running = self._journal.unfinished
         return [name for name, turn in self._standing.items() if turn is None or turn in running]
 
     def revoke(self) -> None:
         self._standing.clear()
         self._single_use.clear()
 
-    async def check(self, turn: TurnState, call_id: str, use: Json) -> None:
+    async def check(self, turn: TurnState, call_id: str, use: ToolUse) -> None:
         if (turn.number, use) in self._single_use:
             self._single_use.remove((turn.number, use))
             return
@@ -52,7 +51,7 @@ class Gate:
             raise AcpError(f"The user did not allow this{reason}.")
 
     async def answer_agent(
-        self, turn: TurnState, call: Json, use: Json, options: list[Json]
+        self, turn: TurnState, call: Json, use: ToolUse, options: list[Json]
     ) -> str | None:
         """The agent asks before it calls us. A yes here spares the user our own question."""
         once = next(
@@ -67,22 +66,19 @@ class Gate:
         chosen = request.choice.id if request.choice else None
         return once if chosen in (_TURN, _SESSION) else chosen
 
-    async def _ask(self, turn: TurnState, call: Json, use: Json, options: list[Json]) -> Request:
-        name, session = use["name"], self._session
-        standing = ""
+    async def _ask(self, turn: TurnState, call: Json, use: ToolUse, options: list[Json]) -> Request:
+        name, standing = use["name"], ""
         if name == "list_variables":
             standing = "it shows no values"
         elif name in self.granted:
             standing = f"as granted for this {'turn' if self._standing[name] else 'session'}"
-        asked: asyncio.Future[Request] = session.requests.ask(
-            turn, "permission", granted=standing, call=call, tool=use, options=options
-        )
-        request = await asked
+        question = Question("permission", options, call=call, tool=use)
+        request = await self._requests.ask(turn, question, standing)
         if request.choice and request.choice.id in (_TURN, _SESSION):
             self._standing[name] = turn.number if request.choice.id == _TURN else None
             text = f"{name} is allowed for this {request.choice.id.removeprefix('jupyter-')}."
-            revoke = {"label": "Revoke", "method": "tools.revoke", "params": {"turn": turn.number}}
-            session.journal.record(turn.number, "notice", text=text, action=revoke)
+            revoke = action("Revoke", Revoke(SHOWN_SESSION, turn.number))
+            self._journal.record(turn.number, Remark(text, action=revoke))
         return request
 
 

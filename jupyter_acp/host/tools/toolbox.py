@@ -4,75 +4,100 @@ import asyncio
 import json
 import re
 import uuid
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
+from ...catalog.environment import Secret
 from ...errors import AcpError
 from ...loop import spawn
 from ...render.outputs import for_agent, for_transcript
-from ...rpc import Peer
 from ...transcript.entries import ToolCall
+from ...transcript.records import ToolStep
+from ...transcript.shapes import Output, ToolUse
+from ...transcript.spec import McpServer
 from ...transcript.turn import TurnState
-from ...transcript.values import Json, dig
-from ..conversation import text_block
+from ...transcript.values import Json, dig, text_block
+from ...wire.calls import DescribeVariables, RunCode
+from ...wire.channel import Channel
+from ...wire.declaring import Command
+from ..journal.journal import Journal
+from ..pages import Pages
+from ..requests.requests import Requests
 from .delegates import Delegates
+from .endpoint import TOKEN_VARIABLE, Endpoint
 from .gate import Gate
 from .notebook import Notebook
 from .specs import CELL_TOOLS
 
-if TYPE_CHECKING:
-    from ..session import Session
-
+R = TypeVar("R")
 #: An agent's own report of a call may reach us a little after the call does.
 _REPORT_SECONDS = 0.2
 
 
 class Toolbox:
-    def __init__(self, session: "Session") -> None:
-        self._session, self._journal = session, session.journal
-        self.gate, self.delegates, self._notebook = (
-            Gate(session),
-            Delegates(session),
-            Notebook(session),
-        )
-        #: The link of the kernel whose namespace the agent works in.
-        self.kernel: Peer | None = None
+    def __init__(
+        self,
+        journal: Journal,
+        requests: Requests,
+        delegates: Delegates,
+        pages: Pages,
+        endpoint: Callable[[], Endpoint],
+    ) -> None:
+        self._journal, self._state, self._endpoint = journal, journal.state, endpoint
+        self.gate, self.delegates = Gate(journal, requests), delegates
+        self._notebook = Notebook(journal.state, pages)
+        #: The kernel whose namespace the agent works in.
+        self.kernel: Channel | None = None
         self._token: str | None = None
         self._in_order = asyncio.Lock()
         self._claimed: set[tuple[int, str]] = set()
 
     @property
     def busy(self) -> bool:
-        """Whether the agent is waiting for us, and so has reason to be silent."""
         return self._in_order.locked()
 
     def offered(self) -> list[str]:
-        state = self._session.state
-        names = []
-        if state.options.get("kernel"):
+        options, names = self._state.options, []
+        if options["kernel"]:
             names += ["list_variables", "run_python"]
-            names += ["read_notebook"] * str(state.owner).endswith(".ipynb")
-            names += CELL_TOOLS * bool(state.options.get("lab"))
-        return names + ["acp_runner"] * bool(state.options.get("delegates"))
+            names += ["read_notebook"] * str(self._state.owner).endswith(".ipynb")
+            names += CELL_TOOLS * options["lab"]
+        return names + ["acp_runner"] * bool(options["delegates"])
 
-    async def servers(self) -> list[Json]:
-        """What to add to the agent's MCP servers."""
-        state, endpoint = self._session.state, self._session.host.endpoint
-        if state.agent["remote"] or not self.offered():
+    def warm_up(self) -> None:
+        """Have the MCP server load while the agent does."""
+        if self.offered():
+            self._endpoint()
+
+    async def servers(self) -> list[McpServer]:
+        if self._state.agent.remote or not self.offered():
             return []
-        await asyncio.shield(endpoint().started)
-        self._token = self._token or endpoint().admit(self)
-        self._journal.mask.add([self._token])
-        return [endpoint().describe(self._token, http=state.offers("mcpCapabilities", "http"))]
+        endpoint = self._endpoint()
+        await asyncio.shield(endpoint.started)
+        self._token = self._token or endpoint.admit(self)
+        self._journal.learn([Secret(TOKEN_VARIABLE, self._token)])
+        return [endpoint.describe(self._token, http=self._state.offers("mcpCapabilities", "http"))]
 
     def revoke_token(self) -> None:
         if self._token:
-            self._session.host.endpoint().revoke(self._token)
-            self._journal.mask.discard(self._token)
+            self._endpoint().revoke(self._token)
+            self._journal.mask.discard(Secret(TOKEN_VARIABLE, self._token))
             self._token = None
 
+    async def foresee(self, turn: TurnState, name: str, arguments: Json) -> ToolUse | None:
+        try:
+            return await self._prepare(turn, name, arguments) if name in self.offered() else None
+        except AcpError:
+            return None
+
+    async def decide(
+        self, turn: TurnState, call: Json, use: ToolUse, options: list[Json]
+    ) -> str | None:
+        return await self.gate.answer_agent(turn, call, use, options)
+
     async def call(self, name: str, arguments: Json) -> list[Json]:
-        turn = self._session.intake.turn
-        if turn is None or turn.done or turn.cancel_requested:
+        turn = self._journal.running
+        if turn is None or turn.cancel_requested or turn.replayed:
             raise AcpError("These tools work only while you are answering a prompt.")
         if name == "acp_runner":
             return [text_block(json.dumps(await self.delegates.act(turn, arguments), indent=1))]
@@ -85,9 +110,9 @@ class Toolbox:
             finally:
                 watch.cancel()
 
-    async def prepare(self, turn: TurnState, name: str, arguments: Json) -> Json:
+    async def _prepare(self, turn: TurnState, name: str, arguments: Json) -> ToolUse:
         """What a call comes to, which is what the user decides on."""
-        use: Json = {"name": name, "arguments": arguments}
+        use = ToolUse(name=name, arguments=arguments)
         if name in ("edit_cell", "run_cell"):
             cell_id = str(arguments.get("cell_id"))
             use["cell"] = await self._notebook.source(turn, cell_id, as_seen=name == "edit_cell")
@@ -95,53 +120,53 @@ class Toolbox:
             raise AcpError("That cell talks to an agent, so only the user may run it.")
         return use
 
-    async def ask_kernel(self, method: str, **params: Any) -> Any:
+    async def ask_kernel(self, call: Command[R]) -> R:
         if self.kernel is None or self.kernel.closed:
             raise AcpError(
                 "The kernel has restarted or stopped, and its variables are gone. "
                 "It can be used again once the user has run `%acp start`."
             )
-        return await self.kernel.request(method, params)
+        return await self.kernel.request(call)
 
     async def _carry_out(
         self, turn: TurnState, reported: ToolCall | None, name: str, arguments: Json
     ) -> list[Json]:
         call_id = reported.call_id if reported else uuid.uuid4().hex
 
-        def show(status: str, **tool: Any) -> None:
+        def show(status: str, tool: ToolUse) -> None:
             if self._journal.log.locked:
                 call = {"toolCallId": call_id, "status": status}
-                self._journal.record(turn.number, "tool", call=call, tool=tool)
+                self._journal.record(turn.number, ToolStep(call, tool))
 
-        use = {"name": name, "arguments": arguments}
+        use = ToolUse(name=name, arguments=arguments)
         try:
-            show("pending", **(use := await self.prepare(turn, name, arguments)))
+            show("pending", use := await self._prepare(turn, name, arguments))
             if name != "list_variables":
                 await self.gate.check(turn, call_id, use)
             if turn.done or turn.cancel_requested or (reported and reported.finished):
                 raise asyncio.CancelledError
-            show("in_progress")
+            show("in_progress", {})
             result = await self._use(turn, use)
         except asyncio.CancelledError:
-            show("cancelled", **use)
+            show("cancelled", use)
             raise
         except AcpError as error:
-            show("failed", **use, error=str(error))
+            show("failed", {**use, "error": str(error)})
             raise
         if isinstance(result, str):
-            show("completed", reply=result)
+            show("completed", {"reply": result})
             return [text_block(result)]
         failed = any(each["output_type"] == "error" for each in result)
         outputs = for_transcript(result)
-        show("failed" if failed else "completed", outputs=outputs, raised=failed)
+        show("failed" if failed else "completed", {"outputs": outputs, "raised": failed})
         return for_agent(outputs)
 
-    async def _use(self, turn: TurnState, use: Json) -> str | list[Json]:
+    async def _use(self, turn: TurnState, use: ToolUse) -> str | list[Output]:
         """Text, or the outputs of code."""
         arguments, notebook = use["arguments"], self._notebook
         match use["name"]:
             case "list_variables":
-                return str(await self.ask_kernel("kernel.variables"))
+                return await self.ask_kernel(DescribeVariables())
             case "read_notebook":
                 return await notebook.read(turn)
             case "insert_cell":
@@ -155,10 +180,10 @@ class Toolbox:
             case "run_cell":
                 if await notebook.source(turn, arguments["cell_id"], as_seen=False) != use["cell"]:
                     raise AcpError("The user changed that cell meanwhile, so it was not run.")
-                outputs: list[Json] = await self.ask_kernel("kernel.run", code=use["cell"])
+                outputs = await self.ask_kernel(RunCode(use["cell"]))
                 await notebook.show_outputs(turn, arguments["cell_id"], outputs)
                 return outputs
-        return list(await self.ask_kernel("kernel.run", code=arguments["code"]))
+        return await self.ask_kernel(RunCode(arguments["code"]))
 
     async def _reported_call(self, turn: TurnState, name: str, arguments: Json) -> ToolCall | None:
         """The agent's own entry for this call. It decides where we draw, and grants nothing."""

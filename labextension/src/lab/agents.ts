@@ -6,6 +6,8 @@ import { ServerConnection } from '@jupyterlab/services';
 import { Widget } from '@lumino/widgets';
 
 import { button, element, messageOf } from '../view/dom';
+import type { Result } from '../view/host';
+import type { AgentCard } from '../wire';
 
 /** An entry of the agent file. Keys that the dialog does not show are sent back as they came. */
 type Entry = {
@@ -16,15 +18,7 @@ type Entry = {
   enabled?: boolean;
 };
 
-interface Agent {
-  id: string;
-  name: string;
-  installed: boolean;
-  enabled: boolean;
-  preset: boolean;
-  install: string | null;
-  entry: Entry;
-}
+type Agent = AgentCard & { entry: Entry };
 
 export class AgentCards {
   readonly node = element('div', 'jp-acp');
@@ -71,7 +65,7 @@ export class AgentCards {
 
   private async _test(id: string, report: HTMLElement): Promise<void> {
     report.textContent = 'Starting…';
-    report.textContent = await this._request<Record<string, string>>('POST', `${id}/test`).then(
+    report.textContent = await this._request<Result<'agent.examine'>>('POST', `${id}/test`).then(
       found => found.error ?? `It works: ${found.version || id} started in ${found.seconds} s.`,
       messageOf
     );

@@ -5,11 +5,10 @@ import type { IDocumentWidget } from '@jupyterlab/docregistry';
 import type { IOutput } from '@jupyterlab/nbformat';
 import { NotebookPanel } from '@jupyterlab/notebook';
 
+import type { Params } from '../view/host';
+import type { NotebookCell, Output } from '../wire';
 import { addCell, beginUndoStep } from './cells';
-import type { Socket } from './socket';
-
-type At = { path: string; id?: string };
-type Insertion = At & { source: string; type: string; after: string | null; below: string[] };
+import type { Handlers, Socket } from './socket';
 
 /** Enough of each output for the host, which shortens it further. */
 const OUTPUT_CHARACTERS = 50_000;
@@ -19,18 +18,18 @@ export class Documents {
 
   constructor(private _socket: Socket) {
     _socket.connected.connect(() => this._announce());
-    const handlers = {
-      'document.unsaved': ({ path }: At) => {
+    const handlers: Handlers = {
+      'document.unsaved': ({ path }) => {
         const model = this._find(path).context.model;
         return model.dirty ? model.toString() : null;
       },
-      'document.reload': ({ path }: At) => {
+      'document.reload': ({ path }) => {
         const { context } = this._find(path);
-        return context.model.dirty ? null : context.revert();
+        return context.model.dirty ? undefined : context.revert();
       },
-      'notebook.read': (at: At & { above?: string }) => this._read(at),
-      'notebook.insert': (insertion: Insertion) => this._insert(insertion),
-      'notebook.edit': (at: At & { old: string; source: string }) => {
+      'notebook.read': at => this._read(at),
+      'notebook.insert': insertion => this._insert(insertion),
+      'notebook.edit': at => {
         const { sharedModel } = this._cell(at);
         if (sharedModel.getSource() !== at.old) {
           throw new Error('The user has changed that cell meanwhile. Read it again.');
@@ -38,14 +37,14 @@ export class Documents {
         beginUndoStep(sharedModel);
         sharedModel.updateSource(0, at.old.length, at.source);
       },
-      'notebook.outputs': (at: At & { outputs: IOutput[] }) => {
+      'notebook.outputs': at => {
         const cell = this._cell(at) as ICodeCellModel;
         cell.clearExecution();
         cell.trusted = true;
-        at.outputs.forEach(output => cell.outputs.add(output));
+        at.outputs.forEach(output => cell.outputs.add(output as IOutput));
       }
     };
-    Object.entries(handlers).forEach(([name, handle]) => _socket.handlers.set(name, handle));
+    Object.assign(_socket.handlers, handlers);
   }
 
   add(widget: IDocumentWidget): void {
@@ -84,7 +83,7 @@ export class Documents {
     return [panel, [...panel.model.cells]];
   }
 
-  private _cell({ path, id }: At): ICellModel {
+  private _cell({ path, id }: { path: string; id?: string | null }): ICellModel {
     const cell = this._notebook(path)[1].find(each => each.id === id);
     if (!cell) {
       throw new Error(`There is no cell ${id}. read_notebook gives the ids.`);
@@ -92,19 +91,21 @@ export class Documents {
     return cell;
   }
 
-  private _read(at: At & { above?: string }): unknown[] {
-    let cells = at.id === undefined ? this._notebook(at.path)[1] : [this._cell(at)];
+  private _read(at: Params<'notebook.read'>): NotebookCell[] {
+    let cells = typeof at.id === 'string' ? [this._cell(at)] : this._notebook(at.path)[1];
     if (at.above) {
       const index = cells.findIndex(cell => cell.id === at.above);
       cells = index > 0 ? [cells[index - 1]] : [];
     }
     return cells.map(cell => {
       const { cell_type, source, execution_count, outputs = [] } = cell.toJSON();
-      return { id: cell.id, cell_type, source, execution_count, outputs: (outputs as IOutput[]).map(asText) };
+      const count = typeof execution_count === 'number' ? execution_count : null;
+      const texts = (outputs as IOutput[]).map(asText);
+      return { id: cell.id, cell_type, source, execution_count: count, outputs: texts };
     });
   }
 
-  private _insert({ path, source, type, after, below }: Insertion): string {
+  private _insert({ path, source, type, after, below }: Params<'notebook.insert'>): string {
     const [panel, cells] = this._notebook(path);
     const anchors = after ? [this._cell({ path, id: after }).id] : below;
     const places = anchors.map(id => cells.findIndex(cell => cell.id === id));
@@ -113,9 +114,9 @@ export class Documents {
   }
 }
 
-function asText(output: IOutput): unknown {
+function asText(output: IOutput): Output {
   if (output.output_type === 'error') {
-    return output;
+    return output as Output;
   }
   const text = output.text ?? (output.data as Record<string, unknown>)?.['text/plain'] ?? '';
   return { output_type: 'stream', text: [text].flat().join('').slice(0, OUTPUT_CHARACTERS) };

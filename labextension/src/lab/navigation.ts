@@ -7,9 +7,10 @@ import { Widget } from '@lumino/widgets';
 
 import { uncovered } from '../view/dom';
 import { type Surroundings, View } from '../view/view';
+import type { SessionSummary, Waiting } from '../wire';
 import { agentIcon } from './icon';
 import { turnOutputs } from './outputs';
-import type { Overview, SessionSummary, Waiting } from './overview';
+import type { Overview } from './overview';
 
 const CHECK_MS = 1000;
 

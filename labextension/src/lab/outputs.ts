@@ -7,8 +7,9 @@ import type { ICodeCellModel } from '@jupyterlab/cells';
 import type { IMimeBundle } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 
-import type { Overview, SessionSummary, TurnSummary } from './overview';
-import { type Marker, MIME, targetOf } from './renderer';
+import type { Marker, SessionSummary, TurnSummary } from '../wire';
+import type { Overview } from './overview';
+import { MIME, targetOf } from './renderer';
 import type { Socket } from './socket';
 
 /** A kernel that is still there saves the turn itself, within this time. */
@@ -132,14 +133,11 @@ export class OutputKeeper {
     this._saving.delete(key);
     for (const { marker: old } of outdated()) {
       const { bundle, version } = await this._socket
-        .call<{ bundle: IMimeBundle; version: number | null }>(
-          'page.saved',
-          targetOf(old, this._panel.context.path)
-        )
+        .call('turn.saved', targetOf(old, this._panel.context.path))
         .catch(() => ({ bundle: {}, version: null })); // It stays as it was saved.
       const now = outdated().find(each => each.marker.prompt === old.prompt);
       if (now && version !== null && version !== old.version) {
-        now.cell.outputs.set(now.index, display({ ...bundle, [MIME]: { ...old, version } }));
+        now.cell.outputs.set(now.index, display({ ...(bundle as IMimeBundle), [MIME]: { ...old, version } }));
       }
     }
   }

@@ -2,41 +2,8 @@
 
 import { Signal } from '@lumino/signaling';
 
+import type { Holdings, SessionSummary } from '../wire';
 import type { Socket } from './socket';
-
-export interface TurnSummary {
-  turn: number;
-  version: number | null;
-  ended_at: number | null;
-  /** The cell that sent the prompt, the page that ran it, and that execution. */
-  cell: { id?: string; client?: string; run?: string; source?: string };
-}
-
-export interface Waiting {
-  request: string;
-  turn: number;
-  title: string;
-}
-
-export interface SessionSummary {
-  id: string;
-  name: string;
-  agent: string;
-  title: string;
-  status: string;
-  cost: number | null;
-  currency: string;
-  /** Its notebook or folder, relative to the server's root. */
-  path: string | null;
-  turns: TurnSummary[];
-  waiting: Waiting[];
-}
-
-interface Reply {
-  count: number;
-  sessions: SessionSummary[];
-  terminal: { name: string; count: number } | null;
-}
 
 export class Overview {
   sessions: SessionSummary[] = [];
@@ -47,7 +14,7 @@ export class Overview {
   constructor(socket: Socket) {
     const poll = async () => {
       for (let after: number | null = null; ; ) {
-        const reply: Reply = await socket.call<Reply>('page.overview', { after });
+        const reply: Holdings = await socket.call('page.overview', { after });
         if (after !== null && reply.terminal && reply.terminal.count >= after) {
           this.terminalOpened.emit(reply.terminal.name);
         }

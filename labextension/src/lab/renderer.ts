@@ -5,18 +5,9 @@ import { Widget } from '@lumino/widgets';
 
 import { element, whenSeen } from '../view/dom';
 import { addCodeButtons, type Surroundings, View } from '../view/view';
+import type { Marker } from '../wire';
 
 export const MIME = 'application/vnd.jupyter-acp.turn+json';
-
-/** The output's data under `MIME`. */
-export type Marker = {
-  session: string;
-  turn: number;
-  /** The version of the finished turn that the output saves, or null while it runs. */
-  version: number | null;
-  prompt: boolean;
-  reused: boolean;
-};
 
 /** What to ask the host for. An output in a copy of its notebook is refused. */
 export function targetOf(marker: Marker, path: string | null) {
@@ -85,7 +76,7 @@ export class TurnRenderer extends Widget implements IRenderMime.IRenderer {
       saved.textContent = String(model.data['text/plain'] ?? '');
     } else {
       saved.innerHTML = model.trusted ? html : this._options.sanitizer.sanitize(html);
-      addCodeButtons(saved, this._around);
+      addCodeButtons(saved, this._around, targetOf(model.data[MIME] as Marker, null));
       for (const formula of saved.querySelectorAll<HTMLElement>('.mathjax_process')) {
         whenSeen(formula, () => this._around.typeset?.(formula), this._lifetime.signal);
       }

@@ -6,10 +6,11 @@ import { PromiseDelegate } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
 
 import { messageOf } from '../view/dom';
-import type { Follower, Frame, Host, Params } from '../view/host';
+import type { Follower, Host, Name, Params, Result } from '../view/host';
+import { type Target, WIRE_VERSION } from '../wire';
 
-/** Must equal WIRE_VERSION in jupyter_acp/_version.py. */
-const WIRE_VERSION = 1;
+type Handler<N extends Name> = (params: Params<N>) => Result<N> | Promise<Result<N>>;
+export type Handlers = { [N in Name]?: Handler<N> };
 
 export class Disconnected extends Error {
   constructor() {
@@ -20,7 +21,7 @@ export class Disconnected extends Error {
 export class Socket implements Host {
   readonly connected = new Signal<this, void>(this);
   /** What the host may ask of this page, by method. */
-  readonly handlers = new Map<string, (params: never) => unknown>();
+  readonly handlers = {} as Handlers;
   private _socket: WebSocket | null = null;
   private _open = new PromiseDelegate<void>();
   private _waiting = new Map<number, PromiseDelegate<unknown>>();
@@ -37,24 +38,23 @@ export class Socket implements Host {
     return this._open.promise;
   }
 
-  async call<T = unknown>(method: string, params: Params): Promise<T> {
+  async call<N extends Name>(method: N, params: Params<N>): Promise<Result<N>> {
     if (this._refusal || this._socket?.readyState !== WebSocket.OPEN) {
       throw this._refusal ?? new Disconnected();
     }
     const reply = new PromiseDelegate<unknown>();
     this._waiting.set(++this._lastId, reply);
     this._send({ id: this._lastId, method, params });
-    return reply.promise as Promise<T>;
+    return reply.promise as Promise<Result<N>>;
   }
 
-  follow(params: Params, follower: Follower, signal: AbortSignal): void {
-    const { view } = params;
+  follow(view: string, target: Target, follower: Follower, signal: AbortSignal): void {
     signal.addEventListener('abort', () => this.call('view.close', { view }).catch(() => null));
     const run = async () => {
-      let frame = await this.call<Frame>('view.open', params);
+      let frame = await this.call('view.open', { view, target });
       while (!signal.aborted && !frame.closed) {
         // Asked for first, so that the host draws the next frame while the page shows this one.
-        const next = this.call<Frame>('view.next', { view });
+        const next = this.call('view.next', { view });
         follower.frame(frame);
         frame = await next;
       }
@@ -110,13 +110,13 @@ export class Socket implements Host {
     };
   }
 
-  private _send(message: Params): void {
+  private _send(message: object): void {
     this._socket?.send(JSON.stringify({ jsonrpc: '2.0', ...message }));
   }
 
   private async _receive(message: {
     id: number;
-    method?: string;
+    method?: Name;
     params?: never;
     result?: unknown;
     error?: { message: string };
@@ -128,7 +128,7 @@ export class Socket implements Host {
       return error ? reply?.reject(new Error(error.message)) : reply?.resolve(message.result);
     }
     try {
-      const handler = this.handlers.get(method);
+      const handler = this.handlers[method];
       this._send({ id, result: (await handler?.(message.params as never)) ?? null });
     } catch (failure) {
       this._send({ id, error: { code: -32603, message: messageOf(failure) } });

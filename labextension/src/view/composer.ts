@@ -58,7 +58,7 @@ export class Composer {
     const word = this._word;
     const first = this._box.value.startsWith(word);
     const words = /^[@/]/.test(word)
-      ? await this._host.call<string[]>('widget.complete', { word, first }).catch(() => [])
+      ? await this._host.call('widget.complete', { word, first }).catch((): string[] => [])
       : [];
     if (word === this._word) {
       this._show(words.includes(word) ? [] : words);

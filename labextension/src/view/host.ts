@@ -1,17 +1,10 @@
 /** What a view needs from the host, whether it is reached by websocket or through a widget. */
 
-export type Params = Record<string, unknown>;
+import type { Commands, Frame, Target } from '../wire';
 
-/** In the element named `container`: drop the last tail, append `final`, append `tail`. */
-export type Op = [kind: 'stream', container: string, final: string, tail: string];
-
-export interface Frame {
-  ops: Op[];
-  /** The host's clock, in seconds. */
-  now: number;
-  done?: boolean;
-  closed?: boolean;
-}
+export type Name = keyof Commands;
+export type Params<N extends Name> = Commands[N]['params'];
+export type Result<N extends Name> = Commands[N]['result'];
 
 export interface Follower {
   frame(frame: Frame): void;
@@ -21,7 +14,7 @@ export interface Follower {
 }
 
 export interface Host {
-  call<T = unknown>(method: string, params: Params): Promise<T>;
-  /** Open the view named in `params.view`, and deliver its frames until `signal` aborts. */
-  follow(params: Params, follower: Follower, signal: AbortSignal): void;
+  call<N extends Name>(name: N, params: Params<N>): Promise<Result<N>>;
+  /** Open a view of `target`, and deliver its frames until `signal` aborts. */
+  follow(view: string, target: Target, follower: Follower, signal: AbortSignal): void;
 }

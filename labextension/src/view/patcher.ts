@@ -1,4 +1,4 @@
-import type { Op } from './host';
+import type { Frame } from '../wire';
 
 const LARGE = 8000;
 
@@ -14,7 +14,8 @@ export class Patcher {
     this._containers.set('root', new WeakRef(root));
   }
 
-  apply([, id, final, tail]: Op): void {
+  /** In the element named `id`: drop the last tail, append `final`, and append `tail`. */
+  apply([, id, final, tail]: Frame['ops'][number]): void {
     const container = this._containers.get(id)?.deref();
     if (!container) {
       return;

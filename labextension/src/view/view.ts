@@ -1,20 +1,25 @@
 /** A turn or a session in the page. Python draws it; this patches it in and sends clicks back. */
 
+import type { Frame, Target } from '../wire';
 import { button, element, inSight, keepAtEnd, messageOf, whenSeen } from './dom';
-import type { Frame, Host, Params } from './host';
+import type { Host, Name, Params } from './host';
 import { Patcher } from './patcher';
 import { steadyUnderPress } from './steady';
 
 /** A control that is answered sooner than this never shows as busy, which would only flicker. */
 const UNNOTICED_MS = 100;
 
+type Fields = Record<string, unknown>;
+type Action<N extends Name> = (params: Params<N>, from: HTMLElement) => unknown;
+
 /** What the page around a view can do for it. */
 export interface Surroundings {
   host: Host;
   typeset?: (formula: HTMLElement) => void;
-  insertCell?: (code: string, from: HTMLElement) => unknown;
+  /** `code` is as the turn `shown` shows it, and so has secrets masked. */
+  insertCell?: (code: string, from: HTMLElement, shown: Target) => unknown;
   /** The `page.` methods that buttons name. A button whose method is not here is left out. */
-  actions: Record<string, (params: Params, from: HTMLElement) => unknown>;
+  actions: { [N in Name]?: Action<N> };
 }
 
 export class View {
@@ -33,7 +38,7 @@ export class View {
   private _change: (change: () => void) => void;
 
   constructor(
-    private _target: Params,
+    private _target: Target,
     private _around: Surroundings,
     private _signal: AbortSignal
   ) {
@@ -51,7 +56,7 @@ export class View {
         paused: () => this._say('The connection to the server is lost. Reconnecting…', true),
         failed: (error: Error) => reject(this._say(error.message, true) ?? error)
       };
-      _around.host.follow({ ..._target, view: this._id }, follower, _signal);
+      _around.host.follow(this._id, _target, follower, _signal);
     });
     this.ready.catch(() => undefined);
     _signal.addEventListener('abort', () => clearInterval(this._timer));
@@ -71,9 +76,9 @@ export class View {
   }
 
   private _prepare(fragment: DocumentFragment): void {
-    addCodeButtons(fragment, this._around);
+    addCodeButtons(fragment, this._around, this._target);
     for (const control of fragment.querySelectorAll<HTMLElement>('[data-do^="page."]')) {
-      control.hidden = !this._around.actions[control.dataset.do!];
+      control.hidden = !this._around.actions[control.dataset.do as Name];
     }
     for (const [key, open] of this._toggling) {
       fragment.querySelector(`[data-fold="${key}"]`)?.toggleAttribute('open', open);
@@ -168,9 +173,11 @@ export class View {
     this._change(() => this._toggling.delete(key));
   }
 
-  private async _act(control: HTMLElement, more: Params): Promise<void> {
-    const method = control.dataset.do!;
-    const params = { session: this._target.session, ...JSON.parse(control.dataset.with!), ...more };
+  private async _act(control: HTMLElement, more: Fields): Promise<void> {
+    // Python has typed what a control sends, and the host checks it again.
+    const method = control.dataset.do as Name;
+    const { session } = this._target;
+    const params = { ...(session && { session }), ...JSON.parse(control.dataset.with!), ...more };
     const group = control.closest('.jp-acp-request') ?? control;
     if (!this._acting.has(group)) {
       this._acting.add(group);
@@ -184,10 +191,11 @@ export class View {
     }
   }
 
-  private async _call(method: string, params: Params): Promise<boolean> {
+  private async _call<N extends Name>(method: N, params: Params<N>): Promise<boolean> {
     try {
       const { actions, host } = this._around;
-      await (actions[method] ? actions[method](params, this.node) : host.call(method, params));
+      const action: Action<N> | undefined = actions[method];
+      await (action ? action(params, this.node) : host.call(method, params));
       this._say('');
       return true;
     } catch (error) {
@@ -202,7 +210,7 @@ export class View {
   }
 }
 
-export function addCodeButtons(parent: ParentNode, around: Surroundings): void {
+export function addCodeButtons(parent: ParentNode, around: Surroundings, shown: Target): void {
   for (const block of parent.querySelectorAll<HTMLElement>('.jp-acp-code')) {
     const code = () => block.querySelector('code')?.textContent ?? '';
     const copy = button('Copy', async () => {
@@ -218,14 +226,14 @@ export function addCodeButtons(parent: ParentNode, around: Surroundings): void {
     });
     const tools = element('div', 'jp-acp-code-tools', copy);
     if (around.insertCell && block.matches('.jp-acp-python')) {
-      tools.prepend(button('Insert as cell', () => around.insertCell!(code(), block)));
+      tools.prepend(button('Insert as cell', () => around.insertCell!(code(), block, shown)));
     }
     block.append(tools);
   }
 }
 
-function valuesOf(form: HTMLFormElement): Params {
-  const values: Params = {};
+function valuesOf(form: HTMLFormElement): Fields {
+  const values: Fields = {};
   for (const input of form.querySelectorAll('input')) {
     if ('switch' in input.dataset) {
       values[input.name] = input.checked;

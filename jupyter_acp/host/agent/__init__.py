@@ -1,0 +1,1 @@
+"""One agent process and its conversation. No other part of the host names ACP's methods."""

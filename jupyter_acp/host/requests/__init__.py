@@ -1,0 +1,1 @@
+"""What agents ask of the user, and the rules that answer for them."""

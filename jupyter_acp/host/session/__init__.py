@@ -1,0 +1,1 @@
+"""One session: its agent's lifecycle, its turns, and what is done with a prompt."""

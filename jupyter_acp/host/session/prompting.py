@@ -1,0 +1,149 @@
+"""What becomes of a prompt, whoever sent it: reused, replayed or sent, and asked again if unfit."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from ...config import AcpConfig
+from ...errors import AcpError, LimitError
+from ...loop import spawn
+from ...transcript.answers import answer_in, instruction, last_said
+from ...transcript.records import Prompt
+from ...transcript.turn import TurnState
+from ...wire.results import Verdict
+from ..journal.journal import Journal
+from ..requests.requests import Requests
+from ..tools.toolbox import Toolbox
+from .exchange import Exchange, Readying
+from .jobs import Replaying
+from .lifecycle import Lifecycle
+from .replay import Recorded, Replay, Slot
+from .reuse import earlier_turn
+from .spending import Spending
+from .turns import Turns
+from .typed import Wanted
+
+_RETRIES = 2
+
+
+@dataclass(frozen=True)
+class Order:
+    prompt: Prompt
+    wanted: Wanted | None = None
+    #: Whether an earlier turn with the prompt's key may stand in for it.
+    reuse: bool = False
+    #: Send it even if the replay file has it.
+    rerun: bool = False
+    fresh: bool = False
+    unattended: bool = False
+    #: How many answers that did not fit have come before.
+    misfits: int = 0
+
+
+class Prompting:
+    def __init__(
+        self,
+        journal: Journal,
+        requests: Requests,
+        tools: Toolbox,
+        lifecycle: Lifecycle,
+        turns: Turns,
+        config: AcpConfig,
+    ) -> None:
+        self._journal, self._requests, self._tools = journal, requests, tools
+        self._lifecycle, self._turns, self._config = lifecycle, turns, config
+        self._spending = Spending(journal, requests)
+        self.replay: Replay | None = None
+        self._verdicts: dict[int, asyncio.Task[Verdict]] = {}
+
+    def submit(self, order: Order) -> tuple[TurnState, bool]:
+        """The turn, and whether it is an earlier one."""
+        self._lifecycle.require_usable()
+        prompt, typed, replay = _as_sent(order), order.wanted is not None, self.replay
+        slot = replay.take(prompt, rerun=order.rerun, typed=typed) if replay else None
+        earlier = earlier_turn(self._journal, prompt.key, typed=typed) if order.reuse else None
+        try:
+            turn = earlier or self._begin(order, prompt, slot.recorded if slot else None)
+        except AcpError:
+            if slot:
+                slot.give_up()
+            raise
+        if order.unattended and not earlier:
+            self._requests.leave_unattended(turn)
+        if typed or slot:
+            followed = replace(order, reuse=earlier is not None)
+            verdict = spawn(self._conclude(followed, turn, slot, self._verdicts.get(turn.number)))
+            verdict.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._verdicts[turn.number] = verdict
+            self._turns.hold(turn, verdict)
+        return turn, earlier is not None
+
+    async def verdict(self, turn: TurnState) -> Verdict:
+        """Waits for the turn to end, and for whatever follows from that."""
+        await self._turns.ended(turn)
+        task = self._verdicts.get(turn.number)
+        return await asyncio.shield(task) if task else Verdict()
+
+    def _begin(self, order: Order, prompt: Prompt, recorded: Recorded | None) -> TurnState:
+        journal, next_up = self._journal, order.misfits > 0
+        if recorded:
+            turn = journal.copy_turn(recorded.prompt, recorded.body)
+            self._turns.add(turn, Replaying(journal, self._tools, recorded.end), next_up=next_up)
+            return turn
+        self._check_limits(prompt, queued=0 if next_up else len(journal.unfinished))
+        turn = journal.begin(prompt)
+        steps = [self._spending, Readying(self._lifecycle, fresh=order.fresh)]
+        job = Exchange(journal, self._lifecycle, self._spending, self._tools.delegates)
+        self._turns.add(turn, job, steps, next_up=next_up)
+        return turn
+
+    def _check_limits(self, prompt: Prompt, queued: int) -> None:
+        config = self._config
+        if queued > config.max_queued_prompts:
+            raise LimitError(
+                f"{config.max_queued_prompts} prompts already wait for {self._journal.state.name}. "
+                "Let some finish, or raise AcpConfig.max_queued_prompts."
+            )
+        attached = (len(a.get("text", "")) + len(a.get("data", "")) for a in prompt.attachments)
+        if len(prompt.text) + sum(attached) > config.max_record_bytes:
+            raise LimitError("The prompt is larger than AcpConfig.max_record_bytes. Send less.")
+
+    async def _conclude(
+        self, order: Order, turn: TurnState, slot: Slot | None, prior: asyncio.Task[Verdict] | None
+    ) -> Verdict:
+        """`prior` is the work of a caller that had this turn before, and may ask again itself."""
+        await self._turns.ended(turn)
+        if prior:
+            await asyncio.wait([prior])
+        went_well = not (turn.error or turn.cancel_requested)
+        if slot and not slot.recorded:
+            if went_well:
+                slot.fill(self._journal, turn)
+            else:  # The next try takes its place.
+                slot.give_up()
+        if order.wanted is None or not went_well:
+            return Verdict()
+        answer = answer_in(last_said(turn.messages("agent")))
+        complaint = await order.wanted.complaint(answer, self._config.request_timeout)
+        if complaint is None:
+            return Verdict(answer=answer)
+        if order.misfits == _RETRIES:
+            hide = self._journal.mask.hide
+            return Verdict(misfit=f"{hide(complaint)}\nThe reply was:\n{hide(turn.text)[-2000:]}")
+        retry, reused = self.submit(_asked_again(order, complaint))
+        return Verdict(retry=retry.number, retry_reused=reused)
+
+
+def _as_sent(order: Order) -> Prompt:
+    if order.wanted is None:
+        return order.prompt
+    text = f"{order.prompt.text}\n\n{instruction(order.wanted.schema)}"
+    return msgspec.structs.replace(order.prompt, text=text)
+
+
+def _asked_again(order: Order, complaint: str) -> Order:
+    first, misfits = order.prompt, order.misfits + 1
+    key = first.key and f"{first.key.partition('+')[0]}+{misfits}"
+    prompt = Prompt(f"That answer does not fit:\n{complaint}", cell=first.cell, key=key)
+    return replace(order, prompt=prompt, misfits=misfits, rerun=False, fresh=False)

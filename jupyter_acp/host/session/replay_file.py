@@ -1,0 +1,107 @@
+"""A replay file: reading it, writing it, and keeping this machine's paths out of it."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ...errors import UsageError
+from ...render.saved import saved_bundle
+from ...storage import replace_file
+from ...transcript import records
+from ...transcript.fold import fold
+from ...transcript.masks import LOST, MASK
+from ...transcript.public import public
+from ...transcript.records import End, Prompt, Record
+from ...wire.origin import Origin
+
+FORMAT = 1
+_HERE = "${CWD}"
+
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    key: str
+    #: A hash of each file that the turn edited.
+    files: dict[str, str | None]
+    #: As the file has them.
+    records: list[dict[str, Any]]
+    #: False if what looks like a mask in the records is the true text.
+    masked: bool = True
+
+
+class ReplayFile:
+    def __init__(self, path: str, cwd: str, origin: Origin, *, must_exist: bool) -> None:
+        self.path, self.cwd = Path(origin.folder, os.path.expanduser(path)), cwd
+        self._places = {
+            origin.temporary_folder: "${TMP}",
+            os.path.expanduser("~"): "~",
+            origin.prefix: "${PYTHON}",
+            os.path.realpath(cwd): _HERE,
+            cwd: _HERE,
+        }
+        if "/" in cwd[1:]:  # Titles often have it without its first slash.
+            self._places[cwd.removeprefix("/")] = _HERE
+        self.entries = self._read() if must_exist or self.path.exists() else []
+
+    def portable(self, value: Any) -> Any:
+        known = sorted((each for each in self._places if len(each) > 1), key=len, reverse=True)
+        pattern = re.compile(rf"(?<![\w+])({'|'.join(map(re.escape, known))})(?![\w+-])")
+        return _mapped(value, lambda text: pattern.sub(lambda found: self._places[found[1]], text))
+
+    def records_of(self, entry: Entry) -> list[Record]:
+        def local(text: str) -> str:
+            return text.replace(_HERE, self.cwd).replace(MASK, LOST if entry.masked else MASK)
+
+        return public([records.read(each) for each in _mapped(entry.records, local)])
+
+    def digest(self, name: str) -> str | None:
+        """Of a file in the session's folder. Git may convert line endings, so they do not count."""
+        path = Path(self.cwd, name)
+        if not path.is_file():
+            return None
+        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:32]
+
+    def write(self, entries: list[Entry]) -> None:
+        document = {"format": FORMAT, "turns": msgspec.to_builtins(entries)}
+        try:
+            text = json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+            replace_file(self.path, text.encode(errors="replace"))
+        except OSError as error:
+            raise UsageError(f"{self.path} cannot be written: {error.strerror}.") from error
+
+    def _read(self) -> list[Entry]:
+        try:
+            document = json.loads(self.path.read_bytes().strip() or '{"format": 1, "turns": []}')
+            if document["format"] > FORMAT:
+                raise UsageError(f"{self.path} has a newer format. Upgrade jupyter-acp to use it.")
+            entries = msgspec.convert(document["turns"], list[Entry])
+            for entry in entries:
+                _check(self.records_of(entry))
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise UsageError(
+                f"{self.path} is not a replay file that can be read ({type(error).__name__}: "
+                f"{error}). Restore it, or record to a new file."
+            ) from None
+        return entries
+
+
+def _check(turn: list[Record]) -> None:
+    edges = [each for each in turn if isinstance(each, Prompt | End)]
+    if [type(each) for each in edges] != [Prompt, End] or edges != [turn[0], turn[-1]]:
+        raise ValueError("a turn is incomplete")
+    saved_bundle(fold(0, turn), 1 << 20, private=True, prompt=True, reused=False)
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: item if key == "data" else _mapped(item, change) for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_mapped(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

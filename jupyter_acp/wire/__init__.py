@@ -1,0 +1,1 @@
+"""Our own messages, typed. `commands` go to the host, and `calls` come from it."""
