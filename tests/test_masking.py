@@ -69,6 +69,7 @@ def test_a_secret_that_is_an_ordinary_word_garbles_nothing(mock, project, tmp_pa
         ("https://postgres.example.org and https://example.org/postgresql", False),
         ("Set DB_PASSWORD first, and then start postgres", False),
         ("DB_PASSWORD=postgresql", False),
+        ("https://example.org/postgres/postgres and http://postgres:5432", False),
         ("export DB_PASSWORD='postgres'", True),
         ('{"db_password": "postgres"}', True),
         ("DB_PASSWORD is set to `postgres`.", True),
@@ -106,6 +107,16 @@ def test_every_result_is_true_and_every_view_is_masked(mock, tmp_path, project):
     reads.append(session.call("turn.get", turn=1))
     for seen in (drawn(session, turn), on_disk(tmp_path), json.dumps(reads), *exports):
         assert SECRET[2:] not in seen
+
+
+@pytest.mark.parametrize("between", ["a call's update", "a plan's update", "other fields"])
+def test_a_secret_is_masked_whatever_comes_between_its_pieces(mock, between):
+    call, plan = ["update", "tool_call", {"toolCallId": "1"}], ["update", "plan", {"entries": []}]
+    rest = {"content": {"type": "text", "text": SECRET[7:]}, "_meta": {"n": 2}, "messageId": "m"}
+    middle = {"a call's update": [call], "a plan's update": [plan], "other fields": []}[between]
+    mock.play([call, plan, ["say", SECRET[:7]], *middle, ["update", "agent_message_chunk", rest]])
+    turn = mock.start(env=ENV).prompt("Go")
+    assert (turn.text, turn.masked().text) == (SECRET, f"sk{MASK}")
 
 
 def test_errors_and_status_are_masked_in_a_notebook(kernel, mock, agent_file):
@@ -153,8 +164,12 @@ session.prompt("plain"), session.prompt("key: {SECRET}")
     if value == SECRET:
         assert keyed.text == f"key: {SECRET}"
     else:
-        with pytest.raises(jupyter_acp.LogError, match="stored masked"):
-            _ = keyed.text
+        for result in (str, list, lambda turn: turn.session.call("turn.settle", turn=2)):
+            with pytest.raises(jupyter_acp.LogError, match="stored masked"):
+                result(keyed)
+        session = jupyter_acp.attach("a", env=ENV)
+        assert keyed.text == f"key: {SECRET}"
+        assert json.loads(session.prompt(script(["report"])).text)["env"]["MY_API_KEY"] == SECRET
 
 
 def test_a_system_prompt_with_a_secret_survives_a_restart(mock):

@@ -183,6 +183,14 @@ def test_a_caller_with_no_kernel_gets_mentions_and_typed_retries(server, mock):
     assert server.acp("POST", "sessions/a/turns/1/result")["retry"] == 2
     assert server.acp("POST", "sessions/a/turns/2/result")["answer"] == '["sk-secret-123"]'
     assert server.acp("GET", "sessions/a/turns/2")["text"] == '["••••••"]'
+    server.stop()
+    server.start()
+    mock.play([["say", "NaN"]], [["say", "1"]])
+    server.acp("POST", "sessions/a/attach", {"env": start["env"]})
+    assert server.acp("POST", "sessions/a/turns/1/result")["retry"] == 2
+    assert server.acp("POST", "sessions/a/turns/2/result")["answer"] == '["sk-secret-123"]'
+    server.acp("POST", "sessions/a/turns", {"text": "Rate it", "returns": {"type": "number"}})
+    assert server.acp("POST", "sessions/a/turns/3/result")["retry"] == 4
     refused = server.call("POST", "api/acp/sessions/a/turns", {"text": "a", "returns": {"type": 1}})
     assert (refused.status_code, "not a JSON Schema" in refused.text) == (400, True)
 

@@ -1,6 +1,7 @@
 """A start that fails changes nothing, and a wrong type gets no further than the entrance."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy
@@ -63,6 +64,26 @@ def test_a_failed_start_leaves_the_session_as_it_was(agent, was):
     if was != "closed":
         text = session.prompt(script(["ask", command_call("ls")], ["report"])).text
         assert ("ANSWER=abort" in text, "COLOUR" in text) == (True, False)
+
+
+def test_a_failed_start_takes_back_nobody_elses_change(agent):
+    session = agent.start(name="a")
+    session.stop()
+    agent.configure(delay={"session/new": 0.5})
+    for change in (lambda: session.rename("Mine"), session.close):
+        with ThreadPoolExecutor() as pool:
+            failing = pool.submit(agent.start, name="a", model="nope")
+            until(lambda: session.status == "starting")
+            change()
+            assert isinstance(failing.exception(), jupyter_acp.AcpError)
+    assert (session.state.title, session.status) == ("Mine", "closed")
+
+
+def test_a_start_that_replays_still_checks_the_model(agent):
+    agent.start(name="a").stop()
+    with pytest.raises(jupyter_acp.UsageError, match="'nope' is not a value"):
+        agent.start(name="a", model="nope", replay="turns.json")
+    assert agent.start(name="a").prompt("fine").text == "fine"
 
 
 def test_a_new_session_whose_agent_refuses_is_not_left_behind(mock):
@@ -136,6 +157,9 @@ def test_any_other_argument_of_the_wrong_type_is_named(mock):
         ("text", lambda: session.prompt(3)),
         ("context", lambda: session.prompt("a", context=3)),
         ("returns", lambda: session.prompt("a", returns=3)),
+        ("returns", lambda: session.prompt("a", returns={"type": "integer"})),
+        ("command", lambda: session.call(1)),
+        ("name", lambda: session.fork("")),
         ("model", lambda: session.set(model=3)),
         ("title", lambda: session.rename(None)),
         ("name", lambda: session.fork(3)),

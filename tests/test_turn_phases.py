@@ -103,3 +103,38 @@ def test_a_reply_of_blank_lines_does_not_stall_the_host(mock):
     (mock.home / "reply").write_text("\n" * 200_000 + "```json\n1\n```")
     mock.play([["drip", "reply", 50_000]])
     assert mock.start().prompt("Count", returns=int).value == 1
+
+
+def test_a_typed_turn_is_not_done_during_its_retry_and_cancelling_stops_that(mock, project):
+    mock.play([["say", "many"]], [["sleep", 60], ["write_file", "made", "x"]])
+    session = mock.start()
+    looked_at, turn = (session.submit("Count", returns=int) for _ in "12")
+    until(lambda: len(mock.prompts) == 2)
+    assert not looked_at.done
+    turn.cancel()
+    session.turns[0].cancel()
+    assert (looked_at.wait().cancelled, len(mock.prompts)) == (True, 2)
+    assert not (project / "made").exists()
+
+
+@pytest.mark.parametrize("queued_when_recorded", [True, False])
+def test_a_retry_replays_whether_or_not_another_prompt_was_queued(mock, queued_when_recorded):
+    mock.play([["sleep", 0.2], ["say", "many"]], [["say", "3"]], [["say", "4"]])
+    for queued, strict in ((queued_when_recorded, False), (True, True), (False, True)):
+        session = mock.start(replay="turns.json", strict=strict)
+        first = session.submit("A", returns=int)
+        second = (first if queued else first.wait()).session.submit("B")
+        assert (first.value, second.wait().text, len(mock.prompts)) == (3, "4", 3)
+
+
+def test_a_validator_may_prompt_another_session(mock):
+    judge = jupyter_acp.start("demo")
+
+    class Judged(pydantic.RootModel[int]):
+        @pydantic.model_validator(mode="after")
+        def ask(self):
+            assert judge.prompt("hello").text
+            return self
+
+    mock.play([["say", "1"]])
+    assert mock.start().prompt("Count", returns=Judged).value.root == 1

@@ -95,7 +95,8 @@ def prompt(options: argparse.Namespace) -> int:
         if not (options.session or options.name):
             session.close()
     if options.json:
-        print(json.dumps({"session": session.id, **msgspec.to_builtins(turn.snapshot())}))
+        whole = turn.masked() if sys.stdout.isatty() else turn.snapshot()
+        print(json.dumps({"session": session.id, **msgspec.to_builtins(whole)}))
     else:
         _print_reply(turn)
     if turn.stop_reason in STOP_REASONS:

@@ -4,7 +4,7 @@ from ..errors import HostError, LogError, NotFoundError
 from ..transcript.answers import last_said
 from ..transcript.diffs import Diff
 from ..transcript.entries import Notice, PlanItem, ToolCall
-from ..transcript.masks import LOST
+from ..transcript.masks import as_result
 from ..transcript.snapshot import TurnSnapshot, call_from
 from ..transcript.values import Json
 from ..wire import commands
@@ -135,11 +135,8 @@ class TurnReader:
         return self.text
 
     def _whole(self, text: str) -> str:
-        if LOST in text:
+        try:
+            return as_result(text, self.number, self.card.name)
+        except LogError:
             self._snapshot = None  # The host may be given the secret again.
-            raise LogError(
-                f"Turn {self.number} of {self.card.name} had a secret in it, which is stored "
-                "masked, so its true text is not known. Start the session with the variables that "
-                "it had then, or send the prompt again. To see it masked, display or export it."
-            )
-        return text
+            raise

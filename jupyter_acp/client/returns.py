@@ -1,5 +1,6 @@
 """Replies as values of the caller's types. The host does the asking, and the asking again."""
 
+import asyncio
 import uuid
 from typing import Any
 from weakref import WeakValueDictionary
@@ -19,7 +20,7 @@ class Returns:
         try:
             self._adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(kind)
             self.schema = self._adapter.json_schema()
-        except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
+        except Exception as error:  # Pydantic has many kinds of error for what is no type.
             raise UsageError(
                 f"returns is {kind!r}, which is not a type that pydantic can read from JSON. Use "
                 "one such as list[str], a dataclass or a pydantic model."
@@ -46,11 +47,11 @@ class Returns:
 
 
 @HANDLERS.add
-def _check(link: Link, call: CheckAnswer) -> str | None:
+async def _check(link: Link, call: CheckAnswer) -> str | None:
     returns = _checkers.get(call.checker)
     if returns is None:
         raise NotFoundError("The handle that had this type is gone.")
     try:
-        return returns.complaint(call.answer)
+        return await asyncio.to_thread(returns.complaint, call.answer)  # It may prompt an agent.
     except Exception:  # A fault in the user's validator, which `value` raises where they see it.
         return None

@@ -123,8 +123,9 @@ class Session:
         text = self.link.call(commands.Export(self.id, _EXPORTS[target.suffix.lower()]))
         try:
             replace_file(target, text.encode(errors="replace"))
-        except OSError as error:
-            raise UsageError(f"{target} cannot be written: {error.strerror}.") from error
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", error)
+            raise UsageError(f"{target} cannot be written: {reason}.") from error
         return target
 
     def widget(self) -> Any:
@@ -151,7 +152,9 @@ class Session:
 
     def call(self, command: str, /, **fields: object) -> Any:
         """Send any command about this session by its name, and return the answer as plain data."""
-        return self.link.call_named(command, {"session": self.id, **fields})
+        return self.link.call_named(
+            argument("command", command, str), {"session": self.id, **fields}
+        )
 
     def decide_with(self, function: Decider) -> None:
         _deciders[self.id] = function

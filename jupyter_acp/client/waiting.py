@@ -12,11 +12,11 @@ from ..errors import ReturnValueError, UsageError, WaitTimeoutError
 from ..rpc import revive
 from ..transcript.answers import answer_in
 from ..transcript.entries import PlanItem, ToolCall
-from ..transcript.snapshot import call_from
+from ..transcript.snapshot import TurnSnapshot, call_from
 from ..wire import commands
 from ..wire.checking import argument
 from ..wire.commands import Form
-from ..wire.results import Bundle, Card, Frame
+from ..wire.results import Bundle, Card, Frame, Settled
 from .frontend import Frontend
 from .link import Link
 from .reading import TurnReader
@@ -56,6 +56,14 @@ class TurnWaiter(TurnReader):
         super().__init__(link, card, number, reused=reused)
         self._frontend, self._returns = frontend, returns
         self._warned_of: set[int] = set()
+        #: Whether the host may yet ask again, and how many waits are following it.
+        self._unsettled, self._waits = returns is not None, 0
+
+    def snapshot(self) -> TurnSnapshot:
+        """A typed turn is not done while a better answer is on its way."""
+        while (turn := super().snapshot()).stop_reason and self._unsettled and not self._waits:
+            self._move_on(self.number, self.link.call(commands.Settle(*self.address, True)))
+        return turn
 
     @property
     def value(self) -> Any:
@@ -79,7 +87,7 @@ class TurnWaiter(TurnReader):
 
     def __iter__(self) -> Iterator[Event]:
         for frame in self._watch(self._frontend.watcher(show=False), "events", None):
-            yield from events(frame)
+            yield from self._results(frame)
 
     def __await__(self) -> Generator[Any, None, Self]:
         async def finished() -> Self:
@@ -91,7 +99,7 @@ class TurnWaiter(TurnReader):
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         async for frame in self._awatch("events"):
-            for event in events(frame):
+            for event in self._results(frame):
                 yield event
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
@@ -99,35 +107,45 @@ class TurnWaiter(TurnReader):
 
     async def frames(self, form: Form, *, unattended: bool) -> AsyncGenerator[Frame, None]:
         """The one way to wait, under the blocking and async forms. Runs on the client's loop."""
-        while True:
-            number, view = self.number, uuid.uuid4().hex
-            if unattended:
-                self.leave_unattended()
-            try:
-                target = commands.Target(session=self.card.id, turn=number, form=form)
-                yield (frame := await self.link.request(commands.OpenView(view, target)))
-                while not frame.done:
-                    yield (frame := await self.link.request(commands.NextFrame(view)))
-            finally:
-                self.link.notify(commands.CloseView(view))
-            if await self._is_settled(number):
-                return
+        self._waits += 1
+        try:
+            while True:
+                number, view = self.number, uuid.uuid4().hex
+                if unattended:
+                    self.leave_unattended()
+                try:
+                    target = commands.Target(session=self.card.id, turn=number, form=form)
+                    yield (frame := await self.link.request(commands.OpenView(view, target)))
+                    while not frame.done:
+                        yield (frame := await self.link.request(commands.NextFrame(view)))
+                finally:
+                    self.link.notify(commands.CloseView(view))
+                settled = await self.link.request(commands.Settle(self.card.id, number, True))
+                self._move_on(number, settled)
+                if self.number == number:
+                    self._raise_if_failed(settled)
+                    return
+        finally:
+            self._waits -= 1
 
-    async def _is_settled(self, number: int) -> bool:
-        """Raises if the turn failed. False means that there is a later turn to wait for."""
-        settled = await self.link.request(commands.Settle(self.card.id, number))
-        if number != self.number:  # Another waiter has moved on already.
-            return False
-        self._snapshot = settled.turn
+    def _move_on(self, number: int, settled: Settled) -> None:
+        if number != self.number:  # Another waiter has done so already.
+            return
+        if settled.retry and self._returns:
+            self.number, self.reused, self._snapshot = settled.retry, settled.retry_reused, None
+        else:
+            self._snapshot, self._unsettled = settled.turn, False
+
+    def _raise_if_failed(self, settled: Settled) -> None:
         if settled.turn.error:
             raise revive(settled.turn.error)
-        if self._returns is None:
-            return True
-        if settled.misfit:
+        if settled.misfit and self._returns:
             raise self._misfit(settled.misfit)
-        if settled.retry:
-            self.number, self.reused, self._snapshot = settled.retry, settled.retry_reused, None
-        return settled.retry is None
+
+    def _results(self, frame: Frame) -> Iterator[Event]:
+        for event in events(frame):
+            self._whole(event.text)
+            yield event
 
     def _watch(self, watcher: Watcher, form: Form, timeout: float | None) -> Iterator[Frame]:
         deadline = None if timeout is None else time.monotonic() + timeout

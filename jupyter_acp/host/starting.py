@@ -1,7 +1,7 @@
 """Carries out a start. It is planned, then tried, and only then committed."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..catalog import AgentSpec, environment
@@ -152,7 +152,11 @@ class _Start:
 
 def attach(caller: Caller, session_id: str, origin: Origin, env: dict[str, str]) -> None:
     with caller.host.claiming(session_id) as session:
-        if session.lifecycle.launch is None:
+        if launch := session.lifecycle.launch:
+            given = {name: env[name] for name in session.state.options["env"] if name in env}
+            secrets = launch.secrets | environment.secrets(given.items())
+            session.lifecycle.supply(replace(launch, env=launch.env | given, secrets=secrets))
+        else:
             given = planning.variables_again(session.state, origin, env)
             session.journal.learn(environment.secrets(given.items()))
             launch = planning.launch_again(session.state, origin, given)
@@ -165,9 +169,13 @@ def attach(caller: Caller, session_id: str, origin: Origin, env: dict[str, str])
 
 
 async def _open(session: Session, plan: Plan) -> None:
+    state = session.state
     if plan.replay is None:
         agent = await session.lifecycle.connect()
-        await agent.open(settings.remembered(session.state.settings, plan.chosen))
+        await agent.open(settings.remembered(state.settings, plan.chosen))
+    elif state.settings:  # No agent starts yet, but the last one said what it offers.
+        for name in plan.chosen.keys() & {"model", "mode"}:
+            settings.resolve(state.settings, name, plan.chosen[name], state.agent.models)
 
 
 def _hold(caller: Caller, session: Session, kernel: str | None) -> None:

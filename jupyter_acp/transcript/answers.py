@@ -5,6 +5,8 @@ import re
 
 from .shapes import JsonSchema
 
+#: How the prompt begins that asks for a better answer.
+MISFIT = "That answer does not fit:\n"
 _OPENING = re.compile(r"\s*(`{3,})[^`]*")
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from .shapes import Action, Attachment, Cell, ErrorInfo, FormValue, ToolUse
+from .shapes import Action, Attachment, Cell, ErrorInfo, FormValue, JsonSchema, ToolUse
 from .values import Json
 
 #: The role of the speaker, by the kind of update that carries a piece of a message.
@@ -34,6 +34,9 @@ class Prompt(_Record, tag="prompt"):
     #: Identifies the prompt and its cell, for Restart & Run All.
     key: str | None = None
     replayed: bool = False
+    #: What the answer must fit, and the turn whose answer did not.
+    returns: JsonSchema | None = None
+    retry_of: int | None = None
 
 
 class Start(_Record, tag="start"):

@@ -203,7 +203,7 @@ class Rename(OnAgent[None]):
 class Fork(OnAgent[results.Details]):
     """Start a session that goes on from this conversation as it stands."""
 
-    name: str
+    name: Annotated[str, Meta(min_length=1)]
     place: At = None
 
 
@@ -329,6 +329,9 @@ class ReadTurn(OnTurn[TurnSnapshot | None]):
 @command("turn.settle", "POST sessions/{id}/turns/{number}/result")
 class Settle(OnTurn[results.Settled]):
     """Wait for the turn to end. Answers with its true text, and what became of a typed answer."""
+
+    #: The caller itself refuses a text with a mask in it, if it comes to use the text.
+    waits_only: Annotated[bool, LOCAL] = False
 
 
 @command("turn.saved")

@@ -122,8 +122,9 @@ async def rename(caller: Caller, command: commands.Rename) -> None:
     session, title = caller.host.claim(command.session), command.title
     if session.state.offers("sessionCapabilities", "title") and session.state.has_context:
         title = await (await session.lifecycle.ready()).set_title(title)
-    with session.journal.editing() as state:
-        state.title = title
+    async with session.lifecycle.exclusively():  # Or a start that fails would take it back.
+        with session.journal.editing() as state:
+            state.title = title
 
 
 @HANDLERS.add

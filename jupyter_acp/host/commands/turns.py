@@ -8,6 +8,7 @@ import msgspec
 
 from ... import attachments
 from ...errors import UsageError
+from ...transcript.masks import as_result
 from ...transcript.records import Prompt
 from ...transcript.shapes import Attachment
 from ...transcript.snapshot import TurnSnapshot, snapshot
@@ -73,6 +74,8 @@ async def settle(caller: Caller, command: commands.Settle) -> Settled:
     session = caller.host.find(command.session)
     turn = session.journal.turn(command.turn)
     verdict = msgspec.structs.asdict(await session.prompting.verdict(turn))
+    if not command.waits_only:
+        as_result(turn.text, turn.number, session.state.name)
     return Settled(**verdict, turn=snapshot(turn, session.journal.shown(turn.number)))
 
 
@@ -84,7 +87,7 @@ def forget(caller: Caller, command: commands.Forget) -> None:
 @HANDLERS.add
 def cancel(caller: Caller, command: commands.Cancel) -> None:
     session = caller.host.claim(command.session)
-    session.turns.cancel(session.journal.turn(command.turn))
+    session.prompting.cancel(session.journal.turn(command.turn))
 
 
 @HANDLERS.add

@@ -23,6 +23,7 @@ from ...transcript import records
 from ...transcript.fold import apply, fold
 from ...transcript.records import End, Prompt, Record, Remark
 from ...transcript.session import SessionState
+from ...transcript.shapes import JsonSchema
 from ...transcript.turn import TurnState
 from ...wire.results import Summary
 from . import masking
@@ -44,6 +45,9 @@ class TurnIndex:
     end: int = 0
     #: Identifies the prompt and its cell, for Restart & Run All.
     key: str | None = None
+    retry_of: int | None = None
+    #: What its answer must fit.
+    returns: JsonSchema | None = None
     reusable: bool = True
     stop_reason: str | None = None
 
@@ -251,7 +255,7 @@ class Journal:
 
     def _index(self, number: int, record: Record | None, start: int, end: int) -> None:
         if isinstance(record, Prompt):
-            self.index[number] = TurnIndex(start, end, record.key)
+            self.index[number] = TurnIndex(start, end, record.key, record.retry_of, record.returns)
             self.state.turn_count = self.shown_state.turn_count = number
         elif entry := self.index.get(number):
             entry.end = end

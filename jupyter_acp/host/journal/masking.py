@@ -22,7 +22,9 @@ _ORDINARY = re.compile(
     r"(?=.{,12}$)(?!.*(?i:[^aeiouy]{5}))(?:[A-Z]?[a-z]+|[A-Z]+)|(?=.{,10}$)\d+(?:\.\d+)?"
 )
 _BETWEEN = r"(?:(?:[^\w\n]|\b(?:is|was|set|to|bearer)\b){1,16}|\W{1,40}value\W{1,8})\Z"
-_URL_SO_FAR = re.compile(r"(?<!file)://(?:[^\s\"'<>]*[:/=])?\Z")
+#: Where a URL has its credentials: before an "@", and in its query.
+_USER_INFO = re.compile(r"(?:://|[\w/]:)\Z")
+_QUERY = re.compile(r"://[^\s\"'<>]*[?&#;][\w.-]+=\Z")
 _SEALED = re.compile(r"(•*)•{6}(?:⟨([0-9a-f]*)⟩)?")
 _MASK_IN_JSON = json.dumps(MASK)[1:-1].encode()
 
@@ -167,10 +169,8 @@ def _given_away(word: re.Match[str], beside_name: re.Pattern[str]) -> bool:
     after = word.string[word.end() : word.end() + 1]
     if after.isalnum() or after == "_":
         return False
-    if after == "@" and re.search(r"\w:\Z", before):  # A password, in a URL with no scheme too.
-        return True
-    whole_part = after not in (".", "-")
-    return bool(beside_name.search(before) or (whole_part and _URL_SO_FAR.search(before)))
+    in_url = (_USER_INFO if after == "@" else _QUERY).search(before)
+    return bool(in_url or beside_name.search(before))
 
 
 def _each_text(value: Any, replace: Callable[[re.Match[str]], str]) -> Any:

@@ -1,14 +1,16 @@
 """What becomes of a prompt, whoever sent it: reused, replayed or sent, and asked again if unfit."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 
 from ...config import AcpConfig
-from ...errors import AcpError, LimitError
+from ...errors import LimitError
 from ...loop import spawn
-from ...transcript.answers import answer_in, instruction, last_said
+from ...transcript.answers import MISFIT, answer_in, instruction, last_said
 from ...transcript.records import Prompt
 from ...transcript.turn import TurnState
 from ...wire.results import Verdict
@@ -18,7 +20,7 @@ from ..tools.toolbox import Toolbox
 from .exchange import Exchange, Readying
 from .jobs import Replaying
 from .lifecycle import Lifecycle
-from .replay import Recorded, Replay, Slot
+from .replay import Recorded, Replay
 from .reuse import earlier_turn
 from .spending import Spending
 from .turns import Turns
@@ -63,17 +65,15 @@ class Prompting:
         prompt, typed, replay = _as_sent(order), order.wanted is not None, self.replay
         slot = replay.take(prompt, rerun=order.rerun, typed=typed) if replay else None
         earlier = earlier_turn(self._journal, prompt.key, typed=typed) if order.reuse else None
-        try:
-            turn = earlier or self._begin(order, prompt, slot.recorded if slot else None)
-        except AcpError:
-            if slot:
-                slot.give_up()
-            raise
+        turn = earlier or self._begin(order, prompt, slot.recorded if slot else None)
         if order.unattended and not earlier:
             self._requests.leave_unattended(turn)
         if typed or slot:
-            followed = replace(order, reuse=earlier is not None)
-            verdict = spawn(self._conclude(followed, turn, slot, self._verdicts.get(turn.number)))
+            recording = (
+                partial(replay.fill, slot) if replay and slot and not slot.recorded else None
+            )
+            followed, prior = replace(order, reuse=bool(earlier)), self._verdicts.get(turn.number)
+            verdict = spawn(self._conclude(followed, turn, recording, prior))
             verdict.add_done_callback(lambda done: done.cancelled() or done.exception())
             self._verdicts[turn.number] = verdict
             self._turns.hold(turn, verdict)
@@ -82,8 +82,30 @@ class Prompting:
     async def verdict(self, turn: TurnState) -> Verdict:
         """Waits for the turn to end, and for whatever follows from that."""
         await self._turns.ended(turn)
-        task = self._verdicts.get(turn.number)
-        return await asyncio.shield(task) if task else Verdict()
+        if task := self._verdicts.get(turn.number):
+            return await asyncio.shield(task)
+        index = self._journal.index  # The turn is from before this process held the session.
+        if retry := next((n for n in reversed(index) if index[n].retry_of == turn.number), None):
+            return Verdict(retry=retry)
+        schema = index[turn.number].returns
+        if schema is None or not _went_well(turn):
+            return Verdict()
+        return (await self._judge(turn, Wanted(schema)))[0]
+
+    def cancel(self, turn: TurnState) -> None:
+        """The turn, or else the one in which the agent is asked for a better answer."""
+
+        def cancel_retry(verdict: asyncio.Task[Verdict]) -> None:
+            if not (verdict.cancelled() or verdict.exception()) and (n := verdict.result().retry):
+                self.cancel(self._journal.turn(n))
+
+        self._turns.cancel(turn)
+        if verdict := self._verdicts.get(turn.number):
+            verdict.add_done_callback(cancel_retry)
+
+    def cancel_all(self) -> None:
+        for number in list(self._turns.line):
+            self.cancel(self._journal.turn(number))
 
     def _begin(self, order: Order, prompt: Prompt, recorded: Recorded | None) -> TurnState:
         journal, next_up = self._journal, order.misfits > 0
@@ -110,40 +132,49 @@ class Prompting:
             raise LimitError("The prompt is larger than AcpConfig.max_record_bytes. Send less.")
 
     async def _conclude(
-        self, order: Order, turn: TurnState, slot: Slot | None, prior: asyncio.Task[Verdict] | None
+        self,
+        order: Order,
+        turn: TurnState,
+        recording: Callable[[Journal, TurnState], None] | None,
+        prior: asyncio.Task[Verdict] | None,
     ) -> Verdict:
         """`prior` is the work of a caller that had this turn before, and may ask again itself."""
         await self._turns.ended(turn)
         if prior:
             await asyncio.wait([prior])
-        went_well = not (turn.error or turn.cancel_requested)
-        if slot and not slot.recorded:
-            if went_well:
-                slot.fill(self._journal, turn)
-            else:  # The next try takes its place.
-                slot.give_up()
-        if order.wanted is None or not went_well:
+        if recording and _went_well(turn):
+            recording(self._journal, turn)
+        if order.wanted is None or not _went_well(turn):
             return Verdict()
-        answer = answer_in(last_said(turn.messages("agent")))
-        complaint = await order.wanted.complaint(answer, self._config.request_timeout)
-        if complaint is None:
-            return Verdict(answer=answer)
-        if order.misfits == _RETRIES:
-            hide = self._journal.mask.hide
-            return Verdict(misfit=f"{hide(complaint)}\nThe reply was:\n{hide(turn.text)[-2000:]}")
-        retry, reused = self.submit(_asked_again(order, complaint))
+        verdict, complaint = await self._judge(turn, order.wanted)
+        if complaint is None or order.misfits == _RETRIES:
+            return verdict
+        retry, reused = self.submit(_asked_again(order, turn, complaint))
         return Verdict(retry=retry.number, retry_reused=reused)
+
+    async def _judge(self, turn: TurnState, wanted: Wanted) -> tuple[Verdict, str | None]:
+        """The verdict if no try were left, and what to tell the agent if one is."""
+        answer, hide = answer_in(last_said(turn.messages("agent"))), self._journal.mask.hide
+        complaint = await wanted.complaint(answer, self._config.request_timeout)
+        if complaint is None:
+            return Verdict(answer=answer), None
+        misfit = f"{hide(complaint)}\nThe reply was:\n{hide(turn.text)[-2000:]}"
+        return Verdict(misfit=misfit), complaint
+
+
+def _went_well(turn: TurnState) -> bool:
+    return not (turn.error or turn.cancel_requested)
 
 
 def _as_sent(order: Order) -> Prompt:
     if order.wanted is None:
         return order.prompt
     text = f"{order.prompt.text}\n\n{instruction(order.wanted.schema)}"
-    return msgspec.structs.replace(order.prompt, text=text)
+    return msgspec.structs.replace(order.prompt, text=text, returns=order.wanted.schema)
 
 
-def _asked_again(order: Order, complaint: str) -> Order:
+def _asked_again(order: Order, turn: TurnState, complaint: str) -> Order:
     first, misfits = order.prompt, order.misfits + 1
     key = first.key and f"{first.key.partition('+')[0]}+{misfits}"
-    prompt = Prompt(f"That answer does not fit:\n{complaint}", cell=first.cell, key=key)
+    prompt = Prompt(MISFIT + complaint, cell=first.cell, key=key, retry_of=turn.number)
     return replace(order, prompt=prompt, misfits=misfits, rerun=False, fresh=False)

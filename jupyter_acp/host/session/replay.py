@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from ...errors import AcpError, ReplayMissError
-from ...transcript.answers import last_said
+from ...transcript.answers import MISFIT, last_said
 from ...transcript.fold import fold
 from ...transcript.masks import LOST, MASK
 from ...transcript.public import public
@@ -27,28 +28,13 @@ class Recorded:
 
 @dataclass(eq=False)
 class Slot:
-    """One prompt's place in the chain of turns."""
+    """One prompt's place among the turns."""
 
-    chain: list["Slot"]
-    file: ReplayFile
-    key: str
+    #: The prompt and its attachments, without this machine's paths.
+    asked: object
     entry: Entry | None = None
     #: The turn to show, if the file had it.
     recorded: Recorded | None = None
-
-    def fill(self, journal: Journal, turn: TurnState) -> None:
-        cwd, kept = self.file.cwd, public(journal.shown_records(turn.number))
-        paths = sorted({Path(cwd, diff.path) for diff in turn.diffs})
-        inside = (path for path in paths if path.is_relative_to(cwd) and path.is_file())
-        names = [path.relative_to(cwd).as_posix() for path in inside]
-        files = {journal.mask.hide(name): self.file.digest(name) for name in names}
-        self.entry = Entry(self.key, files, self.file.portable(msgspec.to_builtins(kept)))
-        if MASK in str(kept):
-            self.entry.masked = kept != public(journal.records(turn.number))
-        self.file.write([each.entry for each in self.chain if each.entry])
-
-    def give_up(self) -> None:
-        self.chain.remove(self)
 
 
 class Replay:
@@ -58,26 +44,50 @@ class Replay:
         self._file, self._strict = file, strict
         #: Why the agent could not be started, which matters only once a turn is missing.
         self._unavailable = unavailable
-        self._chain: list[Slot] = []
-        self._diverged = False
+        self._slots: list[Slot] = []
+        #: The places in the file that may yet be replayed.
+        self._left = list(range(len(file.entries)))
 
     def take(self, prompt: Prompt, *, rerun: bool, typed: bool) -> Slot:
         named = [{**each, "uri": ""} for each in prompt.attachments]
-        before = self._chain[-1].key if self._chain else ""
-        identity = json.dumps([before, self._file.portable([prompt.text, named])])
-        slot = Slot(self._chain, self._file, hashlib.sha256(identity.encode()).hexdigest()[:32])
-        later = self._file.entries[len(self._chain) :]
+        slot, entries = Slot(self._file.portable([prompt.text, named])), self._file.entries
         missing = "has no turn for this prompt after these earlier ones"
-        if later and later[0].key == slot.key and not (self._diverged or rerun):
-            stored = self._file.records_of(later[0])
+        at = None if rerun else self._next_like(prompt)
+        if at is not None and entries[at].key == _key(entries[at - 1].key * bool(at), slot):
+            stored = self._file.records_of(entries[at])
             if typed and LOST in last_said(fold(0, stored).messages("agent")):
                 missing = "has this prompt's answer with a secret masked, so it is not the value"
             else:
-                slot.entry, slot.recorded = later[0], self._recorded(prompt, stored, later)
+                slot.entry, slot.recorded = (
+                    entries[at],
+                    self._recorded(prompt, stored, entries[at:]),
+                )
+                self._left.remove(at)
         if slot.recorded is None:
             self._allow_live_turn(missing)
-        self._chain.append(slot)
+        self._slots.append(slot)
         return slot
+
+    def fill(self, slot: Slot, journal: Journal, turn: TurnState) -> None:
+        file, kept = self._file, public(journal.shown_records(turn.number))
+        paths = sorted({Path(file.cwd, diff.path) for diff in turn.diffs})
+        inside = (path for path in paths if path.is_relative_to(file.cwd) and path.is_file())
+        names = [path.relative_to(file.cwd).as_posix() for path in inside]
+        files = {journal.mask.hide(name): file.digest(name) for name in names}
+        slot.entry = Entry("", files, file.portable(msgspec.to_builtins(kept)))
+        if MASK in str(kept):
+            slot.entry.masked = kept != public(journal.records(turn.number))
+        chain: list[Entry] = []
+        for each in self._slots:
+            if each.entry:
+                chain.append(replace(each.entry, key=_key(chain[-1].key if chain else "", each)))
+        file.write(chain)
+
+    def _next_like(self, prompt: Prompt) -> int | None:
+        """A retry comes before or after the next prompt by chance, so each has its own line."""
+        entries, is_retry = self._file.entries, prompt.text.startswith(MISFIT)
+        alike = (i for i in self._left if entries[i].prompt.startswith(MISFIT) == is_retry)
+        return next(alike, None)
 
     def _allow_live_turn(self, missing: str) -> None:
         name = self._file.path.name
@@ -85,7 +95,7 @@ class Replay:
             raise ReplayMissError(f"{name} {missing}. Run it without --strict.")
         if self._unavailable:
             raise type(self._unavailable)(f"{name} has no such turn. {self._unavailable}")
-        self._diverged = True
+        self._left.clear()
 
     def _recorded(self, prompt: Prompt, stored: list[Record], later: list[Entry]) -> Recorded:
         first, *body, end = stored
@@ -97,7 +107,10 @@ class Replay:
             for name in later[0].files
             if self._file.digest(name) not in [e.files[name] for e in later if name in e.files]
         ]
-        shown = msgspec.structs.replace(
-            prompt, agent=first.agent, at=first.at, hints=[*prompt.hints, *strayed], replayed=True
-        )
+        hints = [*prompt.hints, *strayed]
+        shown = replace(prompt, agent=first.agent, at=first.at, hints=hints, replayed=True)
         return Recorded(shown, body, end)
+
+
+def _key(before: str, slot: Slot) -> str:
+    return hashlib.sha256(json.dumps([before, slot.asked]).encode()).hexdigest()[:32]

@@ -33,6 +33,10 @@ class Entry(msgspec.Struct, omit_defaults=True):
     #: False if what looks like a mask in the records is the true text.
     masked: bool = True
 
+    @property
+    def prompt(self) -> str:
+        return str(self.records[0].get("text"))
+
 
 class ReplayFile:
     def __init__(self, path: str, cwd: str, origin: Origin, *, must_exist: bool) -> None:

@@ -80,11 +80,16 @@ class Session:
             raise UsageError(f"{self.state.name} is in a turn. Let it finish, or `%acp cancel`.")
 
     def cancel_all(self) -> int:
-        return len(self.turns.cancel_all())
+        self.prompting.cancel_all()
+        return len(self.turns.tasks)
 
     async def stop(self, error: AcpError | None = None) -> None:
         """End the agent's process. Its turns are cancelled, or else fail with `error`."""
-        turns = self.turns.abandon(error) if error else self.turns.cancel_all()
+        if error:
+            self.turns.abandon(error)
+        else:
+            self.cancel_all()
+        turns = self.turns.tasks
         await self.lifecycle.stop(error)
         if turns:
             await asyncio.wait(turns)
@@ -100,12 +105,18 @@ class Session:
         self._services.release(self)
 
     async def _end(self) -> None:
-        with self.journal.editing() as state:
-            state.closed = True
-        self.turns.cancel_all()
+        self._mark_closed()
+        self.cancel_all()
         if agent := self.lifecycle.running:
             await agent.close()
         await self.stop()
+        async with self.lifecycle.exclusively():  # A start under way may have undone all that.
+            self._mark_closed()
+            await self.lifecycle.stop()
+
+    def _mark_closed(self) -> None:
+        with self.journal.editing() as state:
+            state.closed = True
 
     def _hire(self, launch: Launch) -> "Session":
         delegate = self._services.create()

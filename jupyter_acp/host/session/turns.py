@@ -77,18 +77,17 @@ class Turns:
         if turn.phase != "finishing" and not job.interrupt(turn):
             task.cancel()
 
-    def cancel_all(self) -> list[asyncio.Task[End]]:
-        for turn in list(self._journal.unfinished.values()):
-            self.cancel(turn)
+    @property
+    def tasks(self) -> list[asyncio.Task[End]]:
+        """One for each turn that has not ended."""
         return [task for _, task in self._jobs.values()]
 
-    def abandon(self, error: AcpError) -> list[asyncio.Task[End]]:
+    def abandon(self, error: AcpError) -> None:
         """End every turn as having failed, not as having been stopped by the user."""
         self._requests.close_all("expired")
         for number, (_, task) in self._jobs.items():
             self._requests.denials[number] = error
             task.cancel()
-        return [task for _, task in self._jobs.values()]
 
     async def _serve(self, turn: TurnState, job: Job, steps: Sequence[Step]) -> End:
         while self.line[0] != turn.number:

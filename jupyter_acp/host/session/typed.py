@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
-import json
 from dataclasses import dataclass
+
+import msgspec
 
 from ...errors import AcpError, UsageError
 from ...transcript.shapes import JsonSchema
@@ -16,13 +17,13 @@ _MOST_COMPLAINTS = 20
 @dataclass(frozen=True)
 class Wanted:
     schema: JsonSchema
-    caller: Channel
+    caller: Channel | None = None
     #: Names the caller's own check. It knows what no schema says, such as a model's validators.
-    checker: str | None
+    checker: str | None = None
 
     async def complaint(self, answer: str, patience: float) -> str | None:
         """What to tell the agent, if the answer does not fit."""
-        if self.checker:
+        if self.caller and self.checker:
             with contextlib.suppress(AcpError, TimeoutError):  # The caller has gone.
                 async with asyncio.timeout(patience):
                     return await self.caller.request(CheckAnswer(self.checker, answer))
@@ -45,7 +46,7 @@ def _against_schema(schema: JsonSchema, answer: str) -> str | None:
     # With a registry of its own, it fetches nothing that a schema refers to.
     validator = jsonschema.Draft202012Validator(schema, registry=referencing.Registry())
     try:
-        found = list(validator.iter_errors(json.loads(answer)))[:_MOST_COMPLAINTS]
+        found = list(validator.iter_errors(msgspec.json.decode(answer)))[:_MOST_COMPLAINTS]
     except (ValueError, RecursionError) as error:
         return f"- answer: Invalid JSON: {error}"
     except referencing.exceptions.Unresolvable as error:
