@@ -7,6 +7,8 @@ from pathlib import Path
 
 from jupyter_core.paths import jupyter_data_dir, jupyter_runtime_dir
 
+from .rewriting import rewrite
+
 #: Names the connection file of the server's host, in the kernels that the server starts.
 HOST_VARIABLE = "JUPYTER_ACP_HOST"
 
@@ -22,6 +24,14 @@ def hosts_dir() -> Path:
 def private(path: str | Path, flags: int) -> int:
     """An `opener` for files that only their owner may read."""
     return os.open(path, flags, 0o600)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Write a file of the user's. If it exists, nothing about it changes but its content."""
+    if path.is_file():
+        rewrite(path.resolve(), data)
+    else:
+        replace_file(path, data)
 
 
 def replace_file(path: Path, data: bytes, *, secret: bool = False) -> None:

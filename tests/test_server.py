@@ -141,6 +141,9 @@ def test_every_documented_operation_works_as_documented(server, mock):
     assert mock.received("session/delete") == [{"sessionId": "old"}]
     login = on("POST", "login", {})["turn"]
     assert on("POST", "turns/{number}/result", number=login)["turn"]["stop_reason"] == "end_turn"
+    job = on("POST", "turns", {"text": script(["terminal", {"command": "sleep 600 &"}])})["number"]
+    on("POST", "turns/{number}/result", number=job)
+    on("DELETE", "jobs/{pid}", pid=call("GET", "sessions/{id}", id=id)["jobs"][0]["pid"])
     on("POST", "logout")
     assert (on("POST", "cancel"), on("POST", "stop")) == (0, None)
     call("DELETE", "sessions/{id}", None, {"forget": "true"}, id=id)

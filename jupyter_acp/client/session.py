@@ -8,13 +8,13 @@ from types import TracebackType
 from typing import Any, Literal
 
 from ..errors import AcpError, NotFoundError, UsageError
-from ..storage import replace_file
+from ..storage import write_file
 from ..transcript.entries import Option
 from ..transcript.session import SessionState
 from ..wire import commands
 from ..wire.calls import Decide
 from ..wire.checking import argument
-from ..wire.results import Card
+from ..wire.results import BackgroundJob, Card
 from .context import Context, attachments
 from .frontend import Frontend
 from .link import HANDLERS, Link
@@ -82,6 +82,14 @@ class Session:
         found = self.link.call(commands.Pending(self.id))
         return [Request(self.link, self.id, each) for each in found]
 
+    @property
+    def jobs(self) -> list[BackgroundJob]:
+        """What the agent's commands have left running in the background."""
+        return self.link.call(commands.GetSession(self.id)).jobs
+
+    def stop_job(self, pid: int) -> None:
+        self.link.call(commands.StopJob(self.id, pid))
+
     def prompt(self, text: str, *, context: Context = (), returns: Any = None) -> Turn:
         """Send a prompt and wait for the reply. With `returns`, the turn has a typed `value`."""
         return self.submit(text, context=context, returns=returns).wait()
@@ -122,7 +130,7 @@ class Session:
             raise UsageError(f"{target.name} must end in .md, .html or .json.")
         text = self.link.call(commands.Export(self.id, _EXPORTS[target.suffix.lower()]))
         try:
-            replace_file(target, text.encode(errors="replace"))
+            write_file(target, text.encode(errors="replace"))
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
             raise UsageError(f"{target} cannot be written: {reason}.") from error

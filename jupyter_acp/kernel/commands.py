@@ -217,6 +217,7 @@ def status(state: State, options: argparse.Namespace) -> None:
         "deny": shlex.join([*known.options["deny"], *known.agent.deny]),
         "granted": ", ".join(session.link.call(commands.Granted(session.id))),
         "budget": str(known.options["budget"] or ""),
+        "jobs": "; ".join(f"{job.command} (%acp stop --job {job.pid})" for job in details.jobs),
         "waits for": "; ".join(
             f"{each.title} ({', '.join(o.id for o in each.options)})" for each in details.pending
         ),
@@ -303,11 +304,17 @@ def cancel(state: State, options: argparse.Namespace) -> None:
     say(f"Cancelled {count} turn{'s' * (count > 1)}." if count else "No turn is running.")
 
 
-@subcommand("stop", _SESSION)
+@subcommand(
+    "stop", _SESSION, argument("--job", metavar="PID", type=int, help="only this background job")
+)
 def stop(state: State, options: argparse.Namespace) -> None:
     """End the agent's process. The next prompt starts it again and resumes."""
-    (session := state.session(options.session)).stop()
-    say(f"Stopped {session.name}.")
+    session = state.session(options.session)
+    if options.job is None:
+        session.stop()
+    else:
+        session.stop_job(options.job)
+    say(f"Stopped {session.name if options.job is None else f'job {options.job}'}.")
 
 
 @subcommand("fork", argument("name", help="the new session's name"), _TO)

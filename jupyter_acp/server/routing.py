@@ -120,8 +120,8 @@ def _given(route: Route, query: dict[str, str], body: bytes) -> Any:
 
 
 def _typed(parts: dict[str, str]) -> dict[str, str | int]:
-    if "turn" not in parts:
-        return dict(parts)
-    if not parts["turn"].isdecimal():
-        raise errors.NotFoundError(f"{parts['turn']!r} is not a turn's number.")
-    return {**parts, "turn": int(parts["turn"])}
+    numbers = parts.keys() & {"turn", "pid"}
+    for name in numbers:
+        if not parts[name].isdecimal():
+            raise errors.NotFoundError(f"There is no {name} {parts[name]!r}. Give its number.")
+    return {**parts, **{name: int(parts[name]) for name in numbers}}

@@ -1,5 +1,7 @@
 """Tool calls: patching them by id, and the ways in which agents bend them."""
 
+from dataclasses import replace
+
 from .diffs import Diff
 from .entries import Plan, PlanItem, Subagent, Terminal, ToolCall
 from .shapes import ToolUse
@@ -30,6 +32,15 @@ def upsert_call(turn: TurnState, update: Json, scope: str | None, *, asked: bool
             write_terminal(turn, terminal_id, string(report.get("data")), exit)
     if not asked:
         call.hidden = _fold_todos(turn, call, meta, scope)
+    return call
+
+
+def call_as_asked(turn: TurnState, update: Json, child: str | None) -> ToolCall:
+    """The call that a permission request is about, without adding it to the turn."""
+    scope = turn.find(Subagent, child) if child else None
+    known = turn.find(ToolCall, string(update.get("toolCallId")), scope.id if scope else None)
+    call = replace(known or ToolCall())
+    _patch(call, update, asked=True)
     return call
 
 

@@ -45,7 +45,7 @@ class Diff:
     @cached_property
     def hunks(self) -> tuple[Hunk, ...]:
         groups: list[list[_Change]] = []
-        for change in self._changes:
+        for change in self.changes:
             if not groups or change[0].start - groups[-1][-1][0].stop > 2 * _CONTEXT:
                 groups.append([])
             groups[-1].append(change)
@@ -53,11 +53,11 @@ class Diff:
 
     @cached_property
     def added(self) -> int:
-        return sum(len(new) for _, new in self._changes)
+        return sum(len(new) for _, new in self.changes)
 
     @cached_property
     def removed(self) -> int:
-        return sum(len(old) for old, _ in self._changes)
+        return sum(len(old) for old, _ in self.changes)
 
     @cached_property
     def crlf(self) -> bool:
@@ -80,7 +80,7 @@ class Diff:
         return StringIO(self.old_text).readlines(), StringIO(self.new_text).readlines()
 
     @cached_property
-    def _changes(self) -> list[_Change]:
+    def changes(self) -> list[_Change]:
         from rapidfuzz.distance import Indel, Levenshtein
 
         # Numbered, because RapidFuzz would take lines with equal hashes to be equal.

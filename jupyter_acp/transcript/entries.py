@@ -22,7 +22,11 @@ TOOL_KINDS = (
     "switch_mode",
     "other",
 )
-_PATH_KEYS = ("file_path", "filePath", "filepath", "path")
+WRITING_KINDS = ("edit", "delete", "move")
+_PATH_KEYS = (
+    *("file_path", "filePath", "filepath", "path", "notebook_path"),
+    *("destination", "new_path", "move_path"),
+)
 _TOOL_LABELS = {
     "list_variables": "List the kernel's variables",
     "run_python": "Run Python in the kernel",

@@ -17,3 +17,8 @@ def as_result(text: str, turn: int, session: str) -> str:
             "session with the variables that it had then. To see it masked, display or export it."
         )
     return text
+
+
+def adds_mask(old: str, new: str) -> bool:
+    """Whether writing `new` in place of `old` would put a mask where a secret should be."""
+    return new.count(MASK) > old.count(MASK)

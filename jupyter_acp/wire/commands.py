@@ -217,6 +217,13 @@ class Stop(OnSession[None]):
     """End the agent's process. The next prompt starts it again and resumes."""
 
 
+@command("job.stop", "DELETE sessions/{id}/jobs/{pid}")
+class StopJob(OnSession[None]):
+    """End what one of the agent's commands has left running in the background."""
+
+    pid: int
+
+
 @command("session.close", "DELETE sessions/{id}")
 class Close(OnSession[None]):
     """Close a session."""

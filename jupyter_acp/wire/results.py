@@ -55,11 +55,19 @@ class Summary(Card, kw_only=True):
     pid: int | None = None
 
 
+class BackgroundJob(Struct, frozen=True):
+    """What one of the agent's commands has left running."""
+
+    pid: int
+    command: str
+
+
 class Details(Card, kw_only=True):
     status: str
     pid: int | None
     settings: list[Setting]
     pending: list[RequestSnapshot]
+    jobs: list[BackgroundJob]
 
 
 class Started(Details, kw_only=True):

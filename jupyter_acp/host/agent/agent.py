@@ -23,13 +23,16 @@ from ..pages import Pages
 from ..requests.requests import Requests
 from .account import Account
 from .asking import Asking
+from .background import Background
 from .connection import Connection
 from .conversation import Conversation, initialize
+from .edits import Edits
 from .files import Files
 from .intake import Intake
 from .launcher import Launcher
 from .process import Watchdog
 from .prompts import attachment_blocks
+from .serving import Serving
 from .settings import Choices, Settings
 from .terminals import Terminals
 from .toolset import Toolset
@@ -50,7 +53,13 @@ class Agent:
     """Lives as long as its process. Making one starts the process; `greet` comes next."""
 
     def __init__(
-        self, launch: Launch, journal: Journal, requests: Requests, tools: Toolset, machine: Machine
+        self,
+        launch: Launch,
+        journal: Journal,
+        requests: Requests,
+        tools: Toolset,
+        machine: Machine,
+        background: Background,
     ) -> None:
         self.launch, self.name = launch, launch.spec.name
         self._journal, self._state, self._config = journal, journal.state, machine.config
@@ -63,8 +72,11 @@ class Agent:
         self._deadline: asyncio.TimerHandle | None = None
         launcher = Launcher(launch, machine.watchdog)
         self._intake = Intake(journal)
-        self._terminals = Terminals(launcher, self._intake, journal)
-        self._methods = self._served(machine)
+        serving = Serving(journal, requests, self._intake)
+        self._terminals = Terminals(launcher, serving, background)
+        self._files = Files(serving, machine.pages, machine.config)
+        self.edits = Edits(serving, self._files)
+        self._methods = self._served()
         self._connection = Connection(
             launcher, self._config, journal.mask, self._serve, self._ended
         )
@@ -204,9 +216,9 @@ class Agent:
             raise
         self.is_open = self.alive
 
-    def _served(self, machine: Machine) -> dict[str, Callable[[Json], object]]:
+    def _served(self) -> dict[str, Callable[[Json], object]]:
         """What the agent may send us, by method."""
-        asking = Asking(self.launch.spec, self._intake, self._requests, self._tools)
+        asking = Asking(self.launch.spec, self._intake, self._requests, self._tools, self.edits)
         anywhere: dict[str, Callable[[Json], object]] = {
             "session/update": self._intake.update,
             "session/request_permission": asking.permission,
@@ -215,11 +227,10 @@ class Agent:
         }
         if self.launch.spec.remote:
             return anywhere
-        files = Files(self._state, self._intake, machine.pages, machine.config)
         return {
             **anywhere,
-            "fs/read_text_file": files.read,
-            "fs/write_text_file": files.write,
+            "fs/read_text_file": self._files.read,
+            "fs/write_text_file": self._files.write,
             "terminal/create": self._terminals.create,
             "terminal/output": lambda params: self._terminals.get(params).output(),
             "terminal/wait_for_exit": lambda params: self._terminals.get(params).wait(),

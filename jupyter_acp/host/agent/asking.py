@@ -8,13 +8,14 @@ from urllib.parse import urlsplit
 from ...catalog import asking
 from ...loop import spawn
 from ...rpc import INVALID_PARAMS, RpcError
-from ...transcript.calls import our_use
-from ...transcript.entries import Request, ToolCall
+from ...transcript.calls import call_as_asked, our_use
+from ...transcript.entries import WRITING_KINDS, Request, ToolCall
 from ...transcript.records import Question
 from ...transcript.spec import AgentSpec
 from ...transcript.turn import TurnState
 from ...transcript.values import Json, dig, mapping, mappings, string
 from ..requests.requests import Requests, option
+from .edits import Edits
 from .intake import Intake
 from .toolset import Toolset
 
@@ -22,7 +23,10 @@ _DECLINE = [option("decline", "Decline", "reject_once"), option("cancel", "Cance
 
 
 class Asking:
-    def __init__(self, spec: AgentSpec, intake: Intake, requests: Requests, tools: Toolset) -> None:
+    def __init__(
+        self, spec: AgentSpec, intake: Intake, requests: Requests, tools: Toolset, edits: Edits
+    ) -> None:
+        self._edits = edits
         self._spec, self._intake, self._requests, self._tools = spec, intake, requests, tools
         self._urls: dict[str, asyncio.Future[Request]] = {}
 
@@ -42,6 +46,9 @@ class Asking:
         question = Question("permission", options, call=call, child=child)
         if child is None and (use := our_use(turn, call)):
             return self._about_our_tool(turn, question, call, *use)
+        facts = call_as_asked(turn, call, child)
+        if facts.kind in WRITING_KINDS and facts.paths and not self._spec.remote:
+            return self._about_an_edit(turn, question, facts)
         return _reply(self._requests.ask(turn, question))
 
     def elicit(self, params: Json) -> Awaitable[Json]:
@@ -68,6 +75,15 @@ class Asking:
         if self._intake.turn is None:
             raise RpcError(INVALID_PARAMS, "There is no turn in which to ask the user.")
         return self._intake.turn
+
+    async def _about_an_edit(self, turn: TurnState, question: Question, call: ToolCall) -> Json:
+        if (before := await self._edits.look(call)) is not None:
+            choice = (await self._requests.ask(turn, question)).choice
+            allowed = choice is not None and choice.kind.startswith("allow")
+            if not allowed or await self._edits.is_still_safe(call, before):
+                return _outcome(choice.id if choice else None)
+        rejections = (o["optionId"] for o in question.options if o.get("kind") == "reject_once")
+        return _outcome(next(rejections, None))
 
     async def _about_our_tool(
         self, turn: TurnState, question: Question, call: Json, name: str, arguments: Json

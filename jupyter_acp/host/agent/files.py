@@ -1,47 +1,98 @@
-"""The agent's file requests, held inside the session's folders."""
+"""The agent's file requests, held to the session's folders and to its deny rules."""
 
 import asyncio
 import io
 import os
 from pathlib import Path
+from typing import NoReturn
 
 from ...config import AcpConfig
 from ...rpc import INTERNAL_ERROR, INVALID_PARAMS, NOT_FOUND, RpcError
-from ...storage import replace_file
-from ...transcript.session import SessionState
+from ...storage import write_file
+from ...transcript.entries import ToolCall
+from ...transcript.masks import adds_mask
+from ...transcript.merging import merge
 from ...transcript.values import Json, number, string
 from ..pages import Pages
-from .intake import Intake
+from .serving import MASK_ADVICE, Serving
+
+#: Of a larger file no copy is kept, so a write to it is not merged.
+_LARGEST_KEPT = 8 << 20
 
 
 class Files:
-    def __init__(
-        self, state: SessionState, intake: Intake, pages: Pages, config: AcpConfig
-    ) -> None:
-        self._state, self._intake, self._pages, self._config = state, intake, pages, config
+    def __init__(self, serving: Serving, pages: Pages, config: AcpConfig) -> None:
+        self._serving, self._pages, self._config = serving, pages, config
+        #: What the agent takes each file that it has read through us to hold.
+        self._known: dict[Path, str] = {}
+        #: Whether the agent has shown that it uses us for its files, and not the disk.
+        self.in_use = False
 
     async def read(self, params: Json) -> Json:
-        path = self._path(params)
+        self.in_use = True
+        path = self._path(params, "read")
         # A notebook's unsaved cells and outputs are for read_notebook, which asks first.
         unsaved = None if path.suffix == ".ipynb" else await self._pages.unsaved_text(str(path))
+        whole = await asyncio.to_thread(text_of, path) if unsaved is None else unsaved
         limit = self._config.max_record_bytes
-        return await asyncio.to_thread(read_text, path, params, limit, unsaved)
+        result = await asyncio.to_thread(read_text, path, params, limit, whole)
+        if whole is not None:
+            self._known[path] = whole
+        return result
 
     async def write(self, params: Json) -> Json:
-        path = self._path(params)
-        if await self._pages.unsaved_text(str(path)) is not None:
-            raise RpcError(
-                INVALID_PARAMS,
-                f"{path} is open in JupyterLab with unsaved changes. Ask the user to save it. "
-                "For cells of the user's notebook, use edit_cell and insert_cell.",
+        path, content = self._path(params, "edit"), params.get("content")
+        if not isinstance(content, str):
+            raise RpcError(INVALID_PARAMS, "The content must be text.")
+        if obstacle := await self.obstacle(str(path)):
+            self._refuse(
+                path, obstacle, "Ask the user. For cells of their notebook, use edit_cell."
             )
-        await asyncio.to_thread(write_text, path, params)
+        now = await asyncio.to_thread(text_of, path)
+        if adds_mask(now or "", content):
+            self._refuse(path, "the text has a mask where a secret was", MASK_ADVICE)
+        merged = self._merged(path, now, content)
+        try:
+            if merged != now:
+                await asyncio.to_thread(write_file, path, merged.encode())
+        except OSError as error:
+            raise RpcError(INTERNAL_ERROR, f"{path} cannot be written: {error.strerror}") from error
+        if path in self._known:
+            self._known[path] = content
         self._pages.reload(str(path))
         return {}
 
-    def _path(self, params: Json) -> Path:
-        self._intake.speaker(params)
-        return confine(string(params.get("path")), self._state.folders)
+    async def obstacle(self, path: str) -> str:
+        """Why we would not write that file just now, in words for the user."""
+        if await self._pages.unsaved_text(path) is not None:
+            return "it has unsaved changes in JupyterLab, so save it first"
+        if os.path.exists(path) and not (os.path.isfile(path) and os.access(path, os.W_OK)):
+            return "it is not a writable file"
+        return ""
+
+    def _merged(self, path: Path, now: str | None, content: str) -> str:
+        """The agent's text, with whatever has changed in the file since the agent read it."""
+        base = self._known.get(path)
+        if base is None or now is None or now in (base, content):
+            return content
+        merged = merge(base, now, content)
+        if merged is None:
+            reason = "the same lines have changed since the agent read it"
+            self._refuse(path, reason, "Read it again, and make your edit on what it holds now.")
+        if merged != content:
+            name = self._serving.short(path)
+            self._serving.tell(f"{name} changed after the agent read it. Both changes were kept.")
+        return merged
+
+    def _refuse(self, path: Path, reason: str, advice: str) -> NoReturn:
+        self._serving.refuse(f"{self._serving.short(path)} was not written: {reason}.", advice)
+
+    def _path(self, params: Json, kind: str) -> Path:
+        written = string(params.get("path"))
+        path = confine(written, self._serving.folders)
+        title = f"{'Reading' if kind == 'read' else 'Writing'} {self._serving.short(path)}"
+        self._serving.admit(params, ToolCall(kind=kind, title=title, locations=[{"path": written}]))
+        return path
 
 
 def confine(path: str, folders: list[str]) -> Path:
@@ -55,7 +106,16 @@ def confine(path: str, folders: list[str]) -> Path:
     return resolved
 
 
-def read_text(path: Path, params: Json, max_bytes: int, unsaved: str | None) -> Json:
+def text_of(path: Path) -> str | None:
+    """None for what is missing, large, or not text."""
+    try:
+        small = path.is_file() and path.stat().st_size <= _LARGEST_KEPT
+        return path.read_bytes().decode() if small else None
+    except (OSError, ValueError):
+        return None
+
+
+def read_text(path: Path, params: Json, max_bytes: int, whole: str | None) -> Json:
     if not path.is_file():
         raise RpcError(NOT_FOUND, f"Resource not found: {path}")
     first = max(1, int(number(params.get("line")) or 1))
@@ -63,10 +123,8 @@ def read_text(path: Path, params: Json, max_bytes: int, unsaved: str | None) -> 
     lines, size = [], 0
     try:
         with (
-            path.open(encoding="utf-8", newline="\n")
-            if unsaved is None
-            else io.StringIO(unsaved) as file
-        ):
+            path.open(encoding="utf-8", newline="\n") if whole is None else io.StringIO(whole)
+        ) as file:
             for index, line in enumerate(iter(lambda: file.readline(max_bytes + 1), ""), 1):
                 if limit is not None and index >= first + limit:
                     break
@@ -80,15 +138,3 @@ def read_text(path: Path, params: Json, max_bytes: int, unsaved: str | None) -> 
     except (OSError, UnicodeDecodeError) as error:
         raise RpcError(INTERNAL_ERROR, f"{path} cannot be read as UTF-8 text: {error}") from error
     return {"content": "".join(lines)}
-
-
-def write_text(path: Path, params: Json) -> None:
-    content = params.get("content")
-    if not isinstance(content, str):
-        raise RpcError(INVALID_PARAMS, "The content must be text.")
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise RpcError(INVALID_PARAMS, f"{path} is not a writable file.")
-    try:
-        replace_file(path, content.encode())
-    except OSError as error:
-        raise RpcError(INTERNAL_ERROR, f"{path} cannot be written: {error.strerror}") from error

@@ -11,6 +11,8 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any
 
+import psutil
+
 from . import watchdog
 
 _APART: dict[str, Any] = {"start_new_session": True}
@@ -99,6 +101,17 @@ class Process:
         self._popen.kill()
         self._guard.tell(f"-{self.pid} {self._mark}")
         await asyncio.wait([self.exited])
+
+    async def survivors(self) -> list[psutil.Process]:
+        """What it started that is still running."""
+        family = await asyncio.to_thread(watchdog.marked, self._mark)
+        return [each for each in family if self.is_alive(each)]
+
+    @staticmethod
+    def is_alive(process: psutil.Process) -> bool:
+        with contextlib.suppress(psutil.Error):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
 
     def _read(self, pipe: IO[bytes], reader: Reader) -> None:
         handled = threading.Semaphore(0)

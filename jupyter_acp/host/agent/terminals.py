@@ -3,29 +3,34 @@
 import asyncio
 import codecs
 import os
+import shlex
 import shutil
 import signal
 import sys
 import uuid
-from collections.abc import Callable
 from functools import partial
 
 from ...loop import spawn
+from ...render.canvas import clipped
 from ...rpc import INVALID_PARAMS, NOT_FOUND, RpcError
-from ...transcript.records import TerminalOutput
+from ...transcript.entries import ToolCall
+from ...transcript.masks import MASK
+from ...transcript.records import Remark, TerminalOutput
 from ...transcript.values import Json, mappings, number, string, strings
-from ..journal.journal import Journal
-from .intake import Intake
+from ...wire.buttons import SHOWN_SESSION, action
+from ...wire.commands import StopJob
+from .background import Background
 from .launcher import Launcher
+from .serving import MASK_ADVICE, Serving
 
 _MAX_KEPT = 16 << 20
 
 
 class Terminal:
-    def __init__(
-        self, params: Json, launcher: Launcher, report: Callable[[TerminalOutput], None]
-    ) -> None:
-        self.id, self._report, launch = f"term-{uuid.uuid4().hex[:12]}", report, launcher.launch
+    def __init__(self, params: Json, launcher: Launcher, serving: Serving) -> None:
+        self.id, launch = f"term-{uuid.uuid4().hex[:12]}", launcher.launch
+        self._serving, self._turn, self._line = serving, serving.turn_number, _line(params)
+        self._released = False
         limit = number(params.get("outputByteLimit"))
         self._limit = _MAX_KEPT if limit is None else min(max(0, int(limit)), _MAX_KEPT)
         self._kept, self._truncated = bytearray(), False
@@ -55,33 +60,45 @@ class Terminal:
         await asyncio.shield(spawn(self._process.stop()))
         return {}
 
+    async def release(self, background: Background) -> Json:
+        """A command that is still running is killed. What a finished one has left goes on."""
+        job = await background.adopt(self._process, self._line) if self._status else None
+        if job is None:
+            return await self.kill()
+        self._released = True
+        text = f"Process {job.pid} goes on in the background, until the session closes."
+        stop = action("Stop it", StopJob(SHOWN_SESSION, job.pid))
+        self._serving.record(self._turn, Remark(text, detail=self._line, action=stop))
+        return {}
+
     def _take(self, data: bytes) -> None:
+        if self._released:  # It is still read, or the job would block on a full pipe.
+            return
         text = self._decoder.decode(data, final=not data)
         self._kept += text.encode()
         if len(self._kept) > self._limit:
             self._truncated = True
             del self._kept[: len(self._kept) - self._limit]
-        self._report(TerminalOutput(self.id, text, None))
+        self._serving.record(self._turn, TerminalOutput(self.id, text, None))
 
     def _exited(self, code: int) -> None:
         self._status = _exit_status(code)
-        self._report(TerminalOutput(self.id, "", self._status))
+        self._serving.record(self._turn, TerminalOutput(self.id, "", self._status))
 
 
 class Terminals:
-    def __init__(self, launcher: Launcher, intake: Intake, journal: Journal) -> None:
-        self._launcher, self._intake, self._journal = launcher, intake, journal
+    def __init__(self, launcher: Launcher, serving: Serving, background: Background) -> None:
+        self._launcher, self._serving, self._background = launcher, serving, background
         self._all: dict[str, Terminal] = {}
 
     def create(self, params: Json) -> Json:
-        self._intake.speaker(params)
-        turn = self._intake.turn
-
-        def report(output: TerminalOutput) -> None:
-            if turn and self._journal.log.locked:
-                self._journal.record(turn.number, output)
-
-        terminal = Terminal(params, self._launcher, report)
+        line = _line(params)
+        call = ToolCall(kind="execute", title=f"Running {line}", raw_input={"command": line})
+        self._serving.admit(params, call)
+        if MASK in line:
+            refusal = f"{clipped(line)} was not run: it has a mask where a secret was."
+            self._serving.refuse(refusal, MASK_ADVICE)
+        terminal = Terminal(params, self._launcher, self._serving)
         self._all[terminal.id] = terminal
         return {"terminalId": terminal.id}
 
@@ -92,10 +109,15 @@ class Terminals:
         return terminal
 
     def release(self, params: Json) -> asyncio.Task[Json]:
-        return spawn(self._all.pop(self.get(params).id).kill())
+        return spawn(self._all.pop(self.get(params).id).release(self._background))
 
     def release_all(self) -> list[asyncio.Task[Json]]:
         return [self.release({"terminalId": each}) for each in list(self._all)]
+
+
+def _line(params: Json) -> str:
+    command, args = string(params.get("command")), strings(params.get("args"))
+    return shlex.join([command, *args]) if args else command
 
 
 def _argv(params: Json, env: dict[str, str], cwd: str) -> list[str]:

@@ -8,6 +8,10 @@ import contextlib
 import os
 import signal
 import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 #: Inherited by descendants, so that those which left the process group are found too.
 MARK_VARIABLE = "JUPYTER_ACP_FAMILY"
@@ -19,18 +23,21 @@ def signal_group(pid: int, *, force: bool) -> None:
             os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
 
 
+def marked(mark: str) -> "list[Process]":
+    import psutil
+
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.environ().get(MARK_VARIABLE) == mark:
+                found += [process, *process.children(recursive=True)]
+    return found
+
+
 def end_family(pid: int, mark: str) -> None:
     import psutil
 
-    def marked() -> list[psutil.Process]:
-        found = []
-        for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error, OSError):
-                if process.environ().get(MARK_VARIABLE) == mark:
-                    found += [process, *process.children(recursive=True)]
-        return found
-
-    family = marked()
+    family = marked(mark)
     signal_group(pid, force=True)
     for _ in range(5):  # A process may fork between being listed and being killed.
         if not family:
@@ -38,7 +45,7 @@ def end_family(pid: int, mark: str) -> None:
         for process in family:
             with contextlib.suppress(psutil.Error):
                 process.kill()
-        family = marked()
+        family = marked(mark)
 
 
 def main() -> None:

@@ -11,7 +11,16 @@ from ...transcript.fold import fold
 from ...transcript.session import SessionState
 from ...transcript.snapshot import RequestSnapshot, request_snapshot
 from ...wire import commands
-from ...wire.results import Card, Details, Diagnostics, Greeting, SessionInfo, Started, Summary
+from ...wire.results import (
+    BackgroundJob,
+    Card,
+    Details,
+    Diagnostics,
+    Greeting,
+    SessionInfo,
+    Started,
+    Summary,
+)
 from .. import forking, starting
 from ..caller import HANDLERS, Caller
 from ..session.session import Session
@@ -138,6 +147,11 @@ async def stop(caller: Caller, command: commands.Stop) -> None:
 
 
 @HANDLERS.add
+async def stop_job(caller: Caller, command: commands.StopJob) -> None:
+    await caller.host.claim(command.session).lifecycle.background.stop(command.pid)
+
+
+@HANDLERS.add
 async def close(caller: Caller, command: commands.Close) -> None:
     if command.forget:
         await _delete(caller.host.claim(command.session))
@@ -163,13 +177,14 @@ async def export(caller: Caller, command: commands.Export) -> str:
 
 
 def _details(session: Session) -> dict[str, Any]:
-    summary = session.summary()
+    summary, hide = session.summary(), session.journal.mask.hide
     return {
         **summary.public(),
         "status": summary.status,
         "pid": summary.pid,
         "settings": session.journal.shown_state.settings,
         "pending": [request_snapshot(each.shown) for each in session.requests.open.values()],
+        "jobs": [BackgroundJob(j.pid, hide(j.command)) for j in session.lifecycle.background.jobs],
     }
 
 

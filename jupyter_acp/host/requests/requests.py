@@ -3,12 +3,12 @@
 import asyncio
 import shlex
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...errors import AcpError, BudgetError, PermissionNeededError, UsageError
 from ...loop import spawn
-from ...transcript.entries import Option, Request
+from ...transcript.entries import Option, Request, ToolCall
 from ...transcript.records import Answer, Question
 from ...transcript.shapes import FormValue
 from ...transcript.snapshot import request_snapshot
@@ -51,6 +51,8 @@ class Requests:
         self.decider: Channel | None = None
         #: For a delegate: asks in its caller's turn instead.
         self.superior: Callable[[Question], asyncio.Future[Request]] | None = None
+        #: For a delegate: its caller's, whose deny rules hold for it too.
+        self.callers: Requests | None = None
         self._passed_up: list[asyncio.Future[Request]] = []
 
     def ask(
@@ -115,6 +117,15 @@ class Requests:
         entries = self.open.values()
         return [e.request for e in entries if e.turn.number == number and not e.with_function]
 
+    def denial(self, call: ToolCall, more: Sequence[str] = (), *, asked: bool = True) -> str:
+        """The rule that denies `call`, in words. `all` bars no read that was not asked about."""
+        state = self._journal.state
+        for rule in parse_rules([*state.options["deny"], *state.agent.deny, *more]):
+            spared = not asked and rule.text == "all" and call.kind == "read"
+            if not spared and rule.denies(call, state.folders):
+                return f"rule --deny {shlex.quote(rule.text)}"
+        return self.callers.denial(call, asked=asked) if self.callers else ""
+
     def apply_rules(self) -> None:
         for entry in list(self.open.values()):
             self._answer_by_rule(entry)
@@ -146,13 +157,12 @@ class Requests:
         state, request, call = self._journal.state, entry.request, entry.request.call
         if call is None:
             return False
-        for rule in parse_rules([*state.options["deny"], *state.agent.deny, *entry.question.deny]):
-            if rule.denies(call, state.cwd):
-                self._reject(request, f"rule --deny {shlex.quote(rule.text)}")
-                return True
+        if denial := self.denial(call, entry.question.deny):
+            self._reject(request, denial)
+            return True
         rules = parse_rules([*state.options["allow"], *state.agent.allow])
         reasons = (
-            f"rule --allow {shlex.quote(r.text)}" for r in rules if r.allows(call, state.cwd)
+            f"rule --allow {shlex.quote(r.text)}" for r in rules if r.allows(call, state.folders)
         )
         once, reason = _first(request, "allow_once"), next(reasons, granted)
         if once and reason:
@@ -170,7 +180,7 @@ class Requests:
         if request.kind != "budget":
             advice = "Put the answer in the prompt, or run this where someone can reply."
             if request.call:
-                rule = self._journal.mask.hide(rule_for(request.call, self._journal.state.cwd))
+                rule = self._journal.mask.hide(rule_for(request.call, self._journal.state.folders))
                 advice = (
                     f"To allow it, start with --allow {shlex.quote(rule)} "
                     f"(in Python: permissions=[{rule!r}])."

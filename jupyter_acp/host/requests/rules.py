@@ -1,20 +1,20 @@
 """`--allow` and `--deny` rules: `all`, `KIND`, `KIND:PATH-GLOB` and `execute:COMMAND`."""
 
-import os
-import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...errors import UsageError
-from ...transcript.entries import TOOL_KINDS, ToolCall
+from ...transcript.entries import TOOL_KINDS, WRITING_KINDS, ToolCall
+from . import shell
+from .paths import Folders
 
 NOTEBOOK_TOOLS = ("run_python", "read_notebook", "insert_cell", "edit_cell", "run_cell")
 KINDS = ("all", *TOOL_KINDS, "notebook", *NOTEBOOK_TOOLS)
-#: Anything with which a shell would run, redirect or expand to more than the words show.
-_COMPOUND = re.compile(r"[;&|<>`$(){}\n\r]")
-_WORD = re.compile(r"""[^\s;&|<>`$(){}]+""")
+_READING_KINDS = ("read", "search")
+#: The kinds that a deny rule stops, besides its own.
+_ALSO_DENIED = {"edit": WRITING_KINDS, "delete": ("move",), "read": _READING_KINDS}
 
 
 @dataclass(frozen=True)
@@ -23,40 +23,42 @@ class Rule:
     kind: str
     pattern: str
 
-    def allows(self, call: ToolCall, cwd: str) -> bool:
+    def allows(self, call: ToolCall, folders: list[str]) -> bool:
         """Only if all that the call touches matches."""
-        if not self._covers(call) or not self.pattern:
-            return self._covers(call)
-        if self.kind == "execute":
-            return _is_command(shlex.split(self.pattern), _simple_words(call.command))
-        return bool(call.paths) and all(self._matches(path, cwd) for path in call.paths)
-
-    def denies(self, call: ToolCall, cwd: str) -> bool:
-        """If anything that the call touches matches."""
-        if not self._covers(call) or not self.pattern:
-            return self._covers(call)
-        if self.kind != "execute":
-            return any(self._matches(path, cwd) for path in call.paths)
-        wanted = [*shlex.split(self.pattern), "*"]
-        words = _WORD.findall(re.sub(r"""['"\\]""", "", call.command))
-        return any(
-            _is_command(wanted, [program, *words[start + 1 : start + len(wanted)]])
-            for start, word in enumerate(words)
-            for program in (word, os.path.basename(word))
+        kind, around = kind_of(call), Folders(folders)
+        if not self._covers(kind):
+            return False
+        if self.kind == "execute" and self.pattern:
+            return shell.is_exactly(shlex.split(self.pattern), call.command)
+        if not self.pattern and self.kind not in (*WRITING_KINDS, *_READING_KINDS):
+            return True
+        if not call.paths:
+            return not self.pattern and kind in _READING_KINDS
+        names_guarded = bool(self.pattern) and around.is_guarded(self.pattern)
+        return all(
+            (around.matches(self.pattern, path) if self.pattern else around.holds(path))
+            and (kind in _READING_KINDS or names_guarded or not around.is_guarded(path))
+            for path in call.paths
         )
 
-    def _covers(self, call: ToolCall) -> bool:
-        kind = kind_of(call)
+    def denies(self, call: ToolCall, folders: list[str]) -> bool:
+        """If anything that the call touches matches, however it is spelled."""
+        if not self.pattern:
+            return self._stops(kind_of(call))
+        if self.kind == "execute":
+            return shell.may_run(shlex.split(self.pattern), call.command)
+        around = Folders(folders)
+        return any(
+            self._stops(kind)
+            and around.may_match(self.pattern, path, with_contents=kind in ("delete", "move"))
+            for path, kind in _touched(call)
+        )
+
+    def _covers(self, kind: str) -> bool:
         return self.kind in ("all", kind) or (self.kind == "notebook" and kind in NOTEBOOK_TOOLS)
 
-    def _matches(self, path: str, cwd: str) -> bool:
-        """The glob's fixed start is resolved like the path, so `..` and links mislead nobody."""
-        parts = Path(self.pattern).expanduser().parts
-        fixed = next((i for i, part in enumerate(parts) if re.search(r"[*?[]", part)), len(parts))
-        base, target = Path(cwd, *parts[:fixed]).resolve(), Path(cwd, path).resolve()
-        if not target.is_relative_to(base):
-            return False
-        return _glob(parts[fixed:] or ("**",), target.relative_to(base).parts)
+    def _stops(self, kind: str) -> bool:
+        return self._covers(kind) or kind in _ALSO_DENIED.get(self.kind, ())
 
 
 def parse_rules(texts: list[str]) -> list[Rule]:
@@ -65,20 +67,25 @@ def parse_rules(texts: list[str]) -> list[Rule]:
 
 
 def kind_of(call: ToolCall) -> str:
-    if call.notebook_tool:
-        return str(call.notebook_tool["name"])
-    return call.known_kind
+    return call.notebook_tool["name"] if call.notebook_tool else call.known_kind
 
 
-def rule_for(call: ToolCall, cwd: str) -> str:
+def rule_for(call: ToolCall, folders: list[str]) -> str:
     """The narrowest rule that would allow `call`."""
     kind = kind_of(call)
-    pattern = call.command if kind == "execute" else ""
+    pattern = call.command if kind == "execute" and shell.simple_words(call.command) else ""
     if kind != "execute" and not call.notebook_tool and len(call.paths) == 1:
         path = Path(call.paths[0])
-        pattern = str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
-    usable = pattern and (kind != "execute" or _simple_words(pattern))
-    return f"{kind}:{pattern}" if usable and Rule("", kind, pattern).allows(call, cwd) else kind
+        pattern = str(path.relative_to(folders[0]) if path.is_relative_to(folders[0]) else path)
+    candidates = [Rule(f"{kind}:{pattern}", kind, pattern)] * bool(pattern) + [Rule(kind, kind, "")]
+    return next((rule.text for rule in candidates if rule.allows(call, folders)), "all")
+
+
+def _touched(call: ToolCall) -> Iterator[tuple[str, str]]:
+    """Each path with the kind of use that is made of it. A command's are guessed from its words."""
+    yield from ((path, kind_of(call)) for path in call.paths)
+    for path, kind in shell.files_named(call.command):
+        yield from [(path, kind), (path, "read")] if path else ()
 
 
 def _parse(text: str) -> Rule:
@@ -90,33 +97,9 @@ def _parse(text: str) -> Rule:
         )
     if colon and (not pattern or kind in ("notebook", *NOTEBOOK_TOOLS)):
         raise UsageError(f"The rule {text!r} has no usable pattern. Write just {kind!r}.")
-    if kind == "execute" and pattern and not _simple_words(pattern):
+    if kind == "execute" and pattern and not shell.simple_words(pattern):
         raise UsageError(
             f"The rule {text!r} is not one simple command. Name a single command, such as "
             "'execute:pytest *', or all of them with 'execute'."
         )
     return Rule(text.strip(), kind, pattern)
-
-
-def _simple_words(command: str) -> list[str]:
-    try:
-        return [] if _COMPOUND.search(command) else shlex.split(command)
-    except ValueError:
-        return []
-
-
-def _is_command(wanted: list[str], words: list[str]) -> bool:
-    """A last `*` stands for any further words, or none."""
-    while wanted and wanted[-1] == "*":
-        wanted, words = wanted[:-1], words[: max(1, len(wanted) - 1)]
-    if not wanted:
-        return bool(words)
-    return len(words) == len(wanted) and all(map(fnmatchcase, words, wanted))
-
-
-def _glob(pattern: tuple[str, ...], parts: tuple[str, ...]) -> bool:
-    if not pattern:
-        return not parts
-    if pattern[0] == "**":
-        return any(_glob(pattern[1:], parts[skip:]) for skip in range(len(parts) + 1))
-    return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _glob(pattern[1:], parts[1:])

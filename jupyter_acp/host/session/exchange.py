@@ -19,6 +19,8 @@ from .turns import Job, Step
 
 #: Agents report usage just before they end a turn, which is then better left to end.
 _BUDGET_GRACE = 0.5
+#: How often in one turn an agent is told why we held back its edits, and so may try again.
+_MOST_EXPLANATIONS = 3
 
 
 class Readying(Step):
@@ -45,12 +47,19 @@ class Exchange(Job):
     async def run(self, turn: TurnState) -> End:
         agent = await self._lifecycle.ready()
         reason = await self._send(turn, agent, self._first_content(turn, agent))
-        while reason == "cancelled" and self._paused and not turn.cancel_requested:
-            await self._spending.before(turn)
-            if not turn.cancel_requested:
-                agent = await self._lifecycle.ready()
-                content, _ = agent.content(["You were paused. Continue where you stopped."], [])
-                reason = await self._send(turn, agent, content)
+        explained = 0
+        while not turn.cancel_requested:
+            more = agent.edits.take_explanations() * (explained < _MOST_EXPLANATIONS)
+            explained += bool(more)
+            if reason == "cancelled" and self._paused:
+                more.append("You were paused. Continue where you stopped.")
+            if more:
+                await self._spending.before(turn)
+            if not more or turn.cancel_requested:
+                break
+            agent = await self._lifecycle.ready()
+            reason = await self._send(turn, agent, agent.content(["\n\n".join(more)], [])[0])
+        agent.edits.take_explanations()
         return End(reason)
 
     def interrupt(self, turn: TurnState) -> bool:

@@ -8,6 +8,7 @@ from ...catalog import Launch
 from ...errors import AcpError, UsageError
 from ...loop import spawn
 from ..agent.agent import Agent, Machine
+from ..agent.background import Background
 from ..journal.journal import Journal
 from ..requests.requests import Requests
 from ..tools.toolbox import Toolbox
@@ -28,6 +29,7 @@ class Lifecycle:
         self.launch: Launch | None = None
         #: The latest, whose process may have ended.
         self.agent: Agent | None = None
+        self.background = Background(journal.wake)
         self._opening = asyncio.Lock()
 
     @property
@@ -95,7 +97,9 @@ class Lifecycle:
         await self._gone()  # Some agents refuse a conversation that another process has open.
         launch = self.require_usable()
         self._admit()
-        agent = Agent(launch, self._journal, self._requests, self._tools, self._machine)
+        agent = Agent(
+            launch, self._journal, self._requests, self._tools, self._machine, self.background
+        )
         self.agent = agent
         self._tools.warm_up()
         await agent.greet()

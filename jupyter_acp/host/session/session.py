@@ -113,6 +113,8 @@ class Session:
         async with self.lifecycle.exclusively():  # A start under way may have undone all that.
             self._mark_closed()
             await self.lifecycle.stop()
+        if self.requests.callers is None:  # A delegate's jobs are its caller's.
+            await self.lifecycle.background.stop_all()
 
     def _mark_closed(self) -> None:
         with self.journal.editing() as state:
@@ -121,4 +123,6 @@ class Session:
     def _hire(self, launch: Launch) -> "Session":
         delegate = self._services.create()
         delegate.lifecycle.supply(launch)
+        delegate.requests.callers = self.requests
+        delegate.lifecycle.background = self.lifecycle.background
         return delegate

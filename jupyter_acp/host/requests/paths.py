@@ -1,0 +1,85 @@
+"""Which paths a rule's pattern covers: narrowly to allow, and widely to deny."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from jupyter_core.paths import jupyter_config_dir, jupyter_data_dir, jupyter_runtime_dir
+from pathspec import GitIgnoreSpec
+
+#: What grants rights, or is run later without anyone asking, in gitignore's terms.
+_GUARDED = (
+    *(".git", ".hg", ".githooks", ".husky", ".pre-commit-config.yaml", ".gitconfig"),
+    *(".github", ".gitlab-ci.yml", ".circleci", ".devcontainer", ".vscode", ".idea", ".zed"),
+    *(".envrc", ".bash*", ".zsh*", ".zprofile", ".zlogin", ".profile", ".Rprofile", ".condarc"),
+    *(".npmrc", ".ssh", ".aws", ".config", ".local", "LaunchAgents"),
+    *(".jupyter", ".ipython", "jupyter_*config.*", "ipython_*config.*", "acp_agents.json"),
+    *("site-packages", "sitecustomize.py", "usercustomize.py", "**/bin/activate*"),
+    *(".claude", ".claude.json", ".codex", ".gemini", ".opencode", ".pi", ".kimi-code"),
+    *(".codebuddy", ".hermes", ".cursor", ".agents", ".mcp.json", "opencode.json*"),
+)
+
+
+class Folders:
+    """A session's folders. Relative paths start at the first."""
+
+    def __init__(self, folders: list[str]) -> None:
+        self._cwd, self._written = folders[0], [Path(each) for each in folders]
+        self._real = [each.resolve() for each in self._written]
+
+    def holds(self, path: str) -> bool:
+        return any(map(self._spellings(path)[-1].is_relative_to, self._real))
+
+    def is_guarded(self, path: str) -> bool:
+        ours = (jupyter_config_dir(), jupyter_data_dir(), jupyter_runtime_dir())
+        real = self._spellings(path)[-1]
+        return any(real.is_relative_to(Path(each).resolve()) for each in ours) or any(
+            map(_matcher(*_GUARDED).match_file, self._relative(path))
+        )
+
+    def matches(self, pattern: str, path: str) -> bool:
+        """The glob's fixed start is resolved like the path, so `..` and links mislead nobody."""
+        base, rest = self._split(pattern)
+        target = self._spellings(path)[-1]
+        return target.is_relative_to(base) and _glob(
+            rest or ("**",), target.relative_to(base).parts
+        )
+
+    def may_match(self, pattern: str, path: str, *, with_contents: bool) -> bool:
+        """As git would ignore it, under any spelling. A folder may count `with_contents`."""
+        if with_contents and self._split(pattern)[0].is_relative_to(self._spellings(path)[-1]):
+            return True
+        ignoring = _matcher(re.sub(r"^[!#]", r"\\\g<0>", pattern.removeprefix("./").rstrip("/")))
+        return self.matches(pattern, path) or any(map(ignoring.match_file, self._relative(path)))
+
+    def _split(self, pattern: str) -> tuple[Path, tuple[str, ...]]:
+        parts = Path(os.path.expanduser(pattern)).parts
+        fixed = next((i for i, part in enumerate(parts) if re.search(r"[*?[]", part)), len(parts))
+        return Path(self._cwd, *parts[:fixed]).resolve(), parts[fixed:]
+
+    def _spellings(self, path: str) -> tuple[Path, Path]:
+        """As it is written, and with links resolved."""
+        full = os.path.join(self._cwd, os.path.expanduser(path.replace("\0", "")))
+        return Path(os.path.normpath(full)), Path(os.path.realpath(full))
+
+    def _relative(self, path: str) -> Iterator[str]:
+        """From each folder that holds it or, outside them all, from the root. Case is dropped."""
+        for full, folders in zip(self._spellings(path), (self._written, self._real), strict=True):
+            holders = [each for each in folders if full.is_relative_to(each)] or [Path(full.anchor)]
+            yield from (full.relative_to(each).as_posix().lower() for each in holders)
+
+
+@cache
+def _matcher(*patterns: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(each.lower() for each in patterns)
+
+
+def _glob(pattern: tuple[str, ...], parts: tuple[str, ...]) -> bool:
+    if not pattern:
+        return not parts
+    if pattern[0] == "**":
+        return any(_glob(pattern[1:], parts[skip:]) for skip in range(len(parts) + 1))
+    return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _glob(pattern[1:], parts[1:])
