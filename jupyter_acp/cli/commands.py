@@ -149,7 +149,8 @@ def _start(options: argparse.Namespace, **more: Any) -> Session:
 
 def _attach(options: argparse.Namespace) -> Session:
     if given := [*_start_options(options), *(k for k in ("agent", "command") if vars(options)[k])]:
-        raise UsageError(f"--{given[0]} is for a new session, so it cannot go with --session.")
+        option = given[0].replace("_", "-")
+        raise UsageError(f"--{option} is for a new session, so it cannot go with --session.")
     return opening.attach(Frontend(), options.session)
 
 

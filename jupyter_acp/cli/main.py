@@ -35,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     rules.add_argument("--deny", metavar="RULE", action="append", help="reject without asking")
     for name in ("name", "model", "mode", "effort", "system", "budget", "delegates", "replay"):
         start.add_argument(f"--{name}", help="as for %%acp start")
-    for name in ("trust", "strict"):
+    for name in ("trust", "trust-folder", "strict"):
         start.add_argument(f"--{name}", action="store_true", help="as for %%acp start")
     parser = argparse.ArgumentParser(
         "jupyter acp", description="Work with ACP coding agents.", epilog=_EPILOG

@@ -8,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -147,9 +147,13 @@ def run_map(
     if todo and executor is None:  # A mistake that every item would meet is raised once, now.
         start = opening.start_command(job.agent, job.command, job.options)
         spec, python = catalog.choose(job.agent, job.command, os.environ), sys.executable
-        catalog.prepare(
+        launch = catalog.prepare(
             spec, environ=os.environ, cwd=start.cwd, python=python, env=start.env, trust=start.trust
         )
+        if start.trust_folder:  # Said once, or each new agent would agree to what the last wrote.
+            catalog.consent.remember(catalog.consent.unagreed(launch))
+            job = replace(job, options={**job.options, "trust_folder": False})
+        catalog.consent.require_agreed(launch)
     pool = executor or ThreadPoolExecutor(concurrency, "acp-map")
     running: dict[Future[Outcome], int] = {}
     spent = sum(cap.spent(o.cost, o.tokens) for o in outcomes.values()) if cap else 0

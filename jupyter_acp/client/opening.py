@@ -29,6 +29,7 @@ class StartOptions(TypedDict, total=False):
     allow: str | Sequence[str] | None
     deny: str | Sequence[str] | None
     trust: bool
+    trust_folder: bool
     budget: str | float | None
     new: bool
     resume: str | None

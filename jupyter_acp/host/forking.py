@@ -13,6 +13,7 @@ from .session.session import Session
 
 
 async def fork(caller: Caller, source: Session, name: str, place: Place) -> Session:
+    await source.lifecycle.require_startable()  # Before the source is stopped for it.
     agent, state = await source.lifecycle.ready(), source.state
     if not state.offers("sessionCapabilities", "fork"):
         raise UsageError(f"{agent.name} cannot fork a conversation. Start another with --name.")

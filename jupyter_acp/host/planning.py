@@ -34,6 +34,10 @@ class Plan:
     #: With one, the agent starts at the first prompt that needs it.
     replay: Replay | None
 
+    @property
+    def launches(self) -> list[Launch]:
+        return [self.launch, *self.delegates.values()]
+
 
 def find_spec(agent: str | None, command: list[str] | None, origin: Origin) -> AgentSpec:
     return catalog.choose(agent, command, origin.variables, Path(origin.agent_file))
@@ -45,8 +49,10 @@ def prepare(
     cwd: str | None,
     env: Mapping[str, str] | None = None,
     trust: bool = False,
+    *,
+    named: bool = True,
 ) -> Launch:
-    return catalog.prepare(
+    launch = catalog.prepare(
         spec,
         environ=origin.variables,
         cwd=cwd,
@@ -55,6 +61,7 @@ def prepare(
         trust=trust,
         here=origin.folder,
     )
+    return replace(launch, agent_file=Path(origin.agent_file) if named else None)
 
 
 def plan(start: Start, origin: Origin, spec: AgentSpec, cwd: str | None) -> Plan:
@@ -68,6 +75,9 @@ def plan(start: Start, origin: Origin, spec: AgentSpec, cwd: str | None) -> Plan
     launch, replay = _launch_and_replay(start, origin, spec, cwd)
     names = start.delegates.split(",") if isinstance(start.delegates, str) else start.delegates
     delegates = delegate_launches(list(filter(None, names or ())), origin, launch.process_cwd)
+    if start.trust_folder:
+        launch = _agreeing(launch)
+        delegates = {name: _agreeing(each) for name, each in delegates.items()}
     options = Options(
         allow=allow,
         deny=deny,
@@ -102,8 +112,9 @@ def variables_again(state: SessionState, origin: Origin, env: Mapping[str, str])
 
 
 def launch_again(state: SessionState, origin: Origin, env: Mapping[str, str]) -> Launch:
-    spec = state.agent if state.options["command"] else find_spec(state.agent.id, None, origin)
-    return prepare(spec, origin, state.cwd, env, state.options["trust"])
+    named = not state.options["command"]
+    spec = find_spec(state.agent.id, None, origin) if named else state.agent
+    return prepare(spec, origin, state.cwd, env, state.options["trust"], named=named)
 
 
 def require_whole(state: SessionState, launch: Launch) -> None:
@@ -147,7 +158,7 @@ def _launch_and_replay(
     """With a replay file, the agent need not be installed."""
     missing = None
     try:
-        launch = prepare(spec, origin, cwd, start.env, start.trust)
+        launch = prepare(spec, origin, cwd, start.env, start.trust, named=start.command is None)
     except AgentError as error:
         if not start.replay:
             raise
@@ -158,6 +169,10 @@ def _launch_and_replay(
         return launch, None
     file = ReplayFile(start.replay, launch.cwd, origin, must_exist=start.strict)
     return launch, Replay(file, missing, strict=start.strict)
+
+
+def _agreeing(launch: Launch) -> Launch:
+    return replace(launch, agreed=tuple(catalog.consent.unagreed(launch)))
 
 
 def _command(spec: AgentSpec) -> str:

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..catalog import AgentSpec, environment
+from ..catalog import AgentSpec, consent, environment
 from ..errors import AuthRequiredError
 from ..transcript import settings
 from ..transcript.records import End, Prompt, Update
@@ -148,6 +148,7 @@ class _Start:
         session.requests.decider = caller.channel if self._command.decides else None
         _hold(caller, session, self._origin.kernel)
         session.requests.apply_rules()
+        _remember_yes(session.journal, plan)
 
 
 def attach(caller: Caller, session_id: str, origin: Origin, env: dict[str, str]) -> None:
@@ -171,11 +172,26 @@ def attach(caller: Caller, session_id: str, origin: Origin, env: dict[str, str])
 async def _open(session: Session, plan: Plan) -> None:
     state = session.state
     if plan.replay is None:
+        if plan.delegates and plan.launch.checks_folder:  # One refusal shows all that a yes covers.
+            await asyncio.to_thread(consent.require_agreed, *plan.launches)
         agent = await session.lifecycle.connect()
         await agent.open(settings.remembered(state.settings, plan.chosen))
     elif state.settings:  # No agent starts yet, but the last one said what it offers.
         for name in plan.chosen.keys() & {"model", "mode"}:
             settings.resolve(state.settings, name, plan.chosen[name], state.agent.models)
+
+
+def _remember_yes(journal: Journal, plan: Plan) -> None:
+    """It is shown, since the option may have been left in a cell from an earlier day."""
+    agreed = dict.fromkeys(finding for launch in plan.launches for finding in launch.agreed)
+    if not agreed:
+        return
+    try:
+        consent.remember(agreed)
+        text = "You now trust these settings of the folder:"
+    except OSError as error:
+        text = f"Your yes could not be stored ({error}), so it holds for this session only:"
+    journal.defer_notice(text, f"\n{consent.describe(agreed)}")
 
 
 def _hold(caller: Caller, session: Session, kernel: str | None) -> None:

@@ -86,6 +86,7 @@ def say(text: str) -> None:
     argument("--allow", metavar="RULE", action="append", help="allow without asking"),
     argument("--deny", metavar="RULE", action="append", help="reject without asking"),
     switch("--trust", "run the agent as it is shipped, even if it does not ask"),
+    switch("--trust-folder", "agree to what the folder's settings now loosen or run"),
     argument("--budget", help="a cost, such as 2.50, or tokens, such as 200k"),
     switch("--new", "close the session of this name, and start another"),
     argument("--resume", metavar="ID", help="go on with an earlier conversation"),

@@ -115,6 +115,9 @@ class Start(Command[results.Started], kw_only=True):
     allow: Words = None
     deny: Words = None
     trust: bool = False
+    trust_folder: Annotated[
+        bool, Meta(description="Agree to what the folder's settings now loosen or run.")
+    ] = False
     budget: str | Number | None = None
     new: bool = False
     resume: str | None = None

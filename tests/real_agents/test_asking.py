@@ -56,7 +56,7 @@ def test_as_shipped_nothing_happens_without_a_yes(bench):
 )
 def test_a_lax_setting_does_not_switch_asking_off(bench, files):
     bench.write(files)
-    with bench.start():
+    with bench.start(trust_folder=True):
         assert_asks(bench)
 
 

@@ -48,7 +48,7 @@ async def delete_stored(caller: Caller, command: commands.DeleteStored) -> None:
 
 async def _terminal_login(host: Host, session: Session, method: Json) -> Login:
     """Runs our own command for the agent, and never one that the agent names."""
-    launch, hide = session.lifecycle.require_usable(), session.journal.mask.hide
+    launch, hide = await session.lifecycle.require_startable(), session.journal.mask.hide
     await session.stop()  # The next prompt starts a process that sees the new login.
     argv = [*launch.argv, *strings(method.get("args"))]
     extra = {name: string(value) for name, value in mapping(method.get("env")).items()}

@@ -51,7 +51,8 @@ async def examine(caller: Caller, command: commands.Examine) -> Report:
     holder = "the Jupyter server" if caller.host.jupyter else "this process"
     report = Report(agent=spec.id, own_version=__version__, host=holder)
     try:
-        await _try_out(caller.host, planning.prepare(spec, origin, None), report)
+        launch = planning.prepare(spec, origin, None, named=command.command is None)
+        await _try_out(caller.host, launch, report)
     except AcpError as error:
         report.error = str(error)
         if isinstance(error, AuthRequiredError):

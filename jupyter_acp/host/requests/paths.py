@@ -10,6 +10,8 @@ from pathlib import Path
 from jupyter_core.paths import jupyter_config_dir, jupyter_data_dir, jupyter_runtime_dir
 from pathspec import GitIgnoreSpec
 
+from ...catalog import folder_settings_patterns
+
 #: What grants rights, or is run later without anyone asking, in gitignore's terms.
 _GUARDED = (
     *(".git", ".hg", ".githooks", ".husky", ".pre-commit-config.yaml", ".gitconfig"),
@@ -18,8 +20,8 @@ _GUARDED = (
     *(".npmrc", ".ssh", ".aws", ".config", ".local", "LaunchAgents"),
     *(".jupyter", ".ipython", "jupyter_*config.*", "ipython_*config.*", "acp_agents.json"),
     *("site-packages", "sitecustomize.py", "usercustomize.py", "**/bin/activate*"),
-    *(".claude", ".claude.json", ".codex", ".gemini", ".opencode", ".pi", ".kimi-code"),
-    *(".codebuddy", ".hermes", ".cursor", ".agents", ".mcp.json", "opencode.json*"),
+    ".claude.json",
+    *(each.rstrip("/") for each in folder_settings_patterns()),
 )
 
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 
-from ...catalog import Launch
+from ...catalog import Launch, require_startable
 from ...errors import AcpError, UsageError
 from ...loop import spawn
 from ..agent.agent import Agent, Machine
@@ -56,6 +56,12 @@ class Lifecycle:
             )
         return self.launch
 
+    async def require_startable(self) -> Launch:
+        """Comes before each new process."""
+        await asyncio.to_thread(require_startable, launch := self.require_usable())
+        self.require_usable()  # It may have been closed meanwhile.
+        return launch
+
     @contextlib.asynccontextmanager
     async def exclusively(self) -> AsyncIterator[None]:
         """Nobody else starts or opens the agent meanwhile."""
@@ -95,7 +101,7 @@ class Lifecycle:
         if running := self.running:
             return running
         await self._gone()  # Some agents refuse a conversation that another process has open.
-        launch = self.require_usable()
+        launch = await self.require_startable()
         self._admit()
         agent = Agent(
             launch, self._journal, self._requests, self._tools, self._machine, self.background

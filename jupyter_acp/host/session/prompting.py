@@ -25,6 +25,7 @@ from .reuse import earlier_turn
 from .spending import Spending
 from .turns import Turns
 from .typed import Wanted
+from .vetting import Vetting
 
 _RETRIES = 2
 
@@ -115,7 +116,8 @@ class Prompting:
             return turn
         self._check_limits(prompt, queued=0 if next_up else len(journal.unfinished))
         turn = journal.begin(prompt)
-        steps = [self._spending, Readying(self._lifecycle, fresh=order.fresh)]
+        readying = Readying(self._lifecycle, fresh=order.fresh)
+        steps = [self._spending, Vetting(self._lifecycle), readying]
         job = Exchange(journal, self._lifecycle, self._spending, self._tools.delegates)
         self._turns.add(turn, job, steps, next_up=next_up)
         return turn
