@@ -19,6 +19,7 @@ from .errors import (
     ResumeError,
     ReturnValueError,
     TurnCancelledError,
+    TurnCutShortError,
     UsageError,
     WaitTimeoutError,
 )
@@ -47,6 +48,7 @@ __all__ = [
     "Session",
     "Turn",
     "TurnCancelledError",
+    "TurnCutShortError",
     "UsageError",
     "WaitTimeoutError",
     "__version__",

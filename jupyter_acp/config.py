@@ -22,7 +22,7 @@ class AcpConfig(Configurable):
         1800, help="Seconds before an idle agent whose kernel is gone is stopped, if it can resume."
     ).tag(config=True)
     late_update_wait = Float(
-        0.15, help="Seconds that a prompt waits after a turn, for that turn's stragglers."
+        0.15, help="Seconds that a turn stays open for text that trails the agent's response."
     ).tag(config=True)
     save_private = Bool(
         False, help="Also save attachments, files read and command output in notebooks."

@@ -54,6 +54,10 @@ class TurnCancelledError(AcpError):
     """The user stopped a turn that a cell was waiting for."""
 
 
+class TurnCutShortError(AcpError):
+    """The agent ended a turn before it had finished, as at a limit or with a refusal."""
+
+
 class WaitTimeoutError(AcpError, TimeoutError):
     """A wait ran out of time. The turn goes on."""
 
@@ -67,7 +71,7 @@ class LogError(AcpError):
 
 
 class ReturnValueError(AcpError):
-    """The agent's replies never fitted the type that was asked for. `text` is the last one."""
+    """The agent gave no whole answer of the type that was asked for. `text` is its last reply."""
 
     text: str = ""
 

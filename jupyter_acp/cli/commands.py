@@ -21,7 +21,7 @@ from ..client.session import Session, Turn
 from ..client.terminal import TerminalWatcher
 from ..errors import AcpError, UsageError
 from ..render.text import clean
-from ..render.words import STOP_REASONS
+from ..render.words import STOP_REASONS, shortfall
 from ..transcript.values import dig, string
 from ..wire.checking import checked
 from ..wire.declaring import DECLARED
@@ -99,10 +99,12 @@ def prompt(options: argparse.Namespace) -> int:
         print(json.dumps({"session": session.id, **msgspec.to_builtins(whole)}))
     else:
         _print_reply(turn)
-    if turn.stop_reason in STOP_REASONS:
-        print(f"jupyter acp: {STOP_REASONS[turn.stop_reason]}", file=sys.stderr)
-        return 5
-    return 130 if turn.cancelled else 0
+    if (ended := turn.masked()).finished:
+        return 0
+    print(f"jupyter acp: {clean(shortfall(ended))}", file=sys.stderr)
+    if ended.cancel_requested:
+        return 130
+    return 4 if ended.declined else 5 if ended.stop_reason in STOP_REASONS else 1
 
 
 def serve(options: argparse.Namespace) -> int:

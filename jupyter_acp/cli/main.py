@@ -17,7 +17,7 @@ EXIT_CODES: list[tuple[type[errors.AcpError], int]] = [
 ]
 _EPILOG = (
     "exit codes: 0 done, 1 the agent failed, 2 a mistake in the call, 3 login needed, "
-    "4 permission needed, 5 a limit or a refusal ended it, 130 interrupted"
+    "4 permission needed or denied, 5 a limit or a refusal ended it, 130 interrupted"
 )
 
 

@@ -19,7 +19,7 @@ from ..transcript.shapes import Attachment
 from ..transcript.values import Json, dig, mapping, mappings, string
 from ..wire.commands import Submit
 
-_STOP_REASONS = ("max_tokens", "max_turn_requests", "refusal", "cancelled")
+_STOP_REASONS = ("end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled")
 
 
 class AcpServer:
@@ -96,7 +96,9 @@ class AcpServer:
             for request_id, task in asking.items():
                 if request_id not in frame.requests:  # It was answered in the notebook.
                     task.cancel()
-        return {"stopReason": turn.stop_reason if turn.stop_reason in _STOP_REASONS else "end_turn"}
+        if turn.stop_reason not in _STOP_REASONS:  # The protocol has no word for it but an error.
+            turn.require_finished()
+        return {"stopReason": turn.stop_reason}
 
     async def _ask(self, session: Session, turn: Turn, request: Request) -> None:
         chosen, values = "decline", None

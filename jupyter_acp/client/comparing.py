@@ -115,7 +115,7 @@ def compare(
         for name, turn in turns.items():
             attempt = attempts[name]
             try:
-                turn.follow(watchers[name])
+                turn.follow(watchers[name]).require_finished()
             except AcpError as error:
                 attempt.error = error
             state = sessions[name].state

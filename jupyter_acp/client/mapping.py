@@ -21,6 +21,7 @@ from ..render.canvas import clipped
 from ..rpc import describe, encode, revive
 from ..transcript.answers import answer_in, instruction
 from ..transcript.budget import Budget
+from ..transcript.endings import FINISHED
 from ..transcript.masks import MASK
 from ..wire.checking import argument
 from . import opening
@@ -113,8 +114,9 @@ class _Checkpoint:
                 outcome = msgspec.convert(record, Outcome)
             except ValueError:  # The job was killed in mid-line.
                 continue
-            # A mask is no result, so its item is asked again.
-            if MASK not in outcome.text or record.get("masked") is False:
+            # Neither a mask nor half a reply is a result, so such an item is asked again.
+            is_true = MASK not in outcome.text or record.get("masked") is False
+            if is_true and outcome.stop_reason == FINISHED:
                 self.done[record["key"]] = outcome
 
     def add(self, key: str, outcome: Outcome) -> None:

@@ -8,7 +8,14 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..errors import ReturnValueError, UsageError, WaitTimeoutError
+from ..errors import (
+    ReturnValueError,
+    TurnCancelledError,
+    TurnCutShortError,
+    UsageError,
+    WaitTimeoutError,
+)
+from ..render.words import shortfall
 from ..rpc import revive
 from ..transcript.answers import answer_in
 from ..transcript.entries import PlanItem, ToolCall
@@ -66,13 +73,35 @@ class TurnWaiter(TurnReader):
         return turn
 
     @property
+    def finished(self) -> bool:
+        """Whether the agent came to the end of its work. A turn can be `done` without that."""
+        return self.snapshot().finished
+
+    def require_finished(self) -> None:
+        """For a turn that is `done`."""
+        turn = self.snapshot()
+        if turn.error:
+            raise revive(turn.error)
+        if turn.cancel_requested:
+            raise TurnCancelledError(shortfall(turn))
+        if not turn.finished:
+            advice = "Reword it." if turn.stop_reason == "refusal" else "Prompt again to go on."
+            raise TurnCutShortError(f"{shortfall(turn)} {advice}")
+
+    @property
     def value(self) -> Any:
         """The reply as the type given in `returns`. Waits for it."""
+        return (self.wait() if self._returns else self).value_now()
+
+    def value_now(self) -> Any:
+        """The same without waiting, for a turn that is `done`."""
         if self._returns is None:
             raise UsageError("This turn has no value. Ask for one with returns=TYPE.")
-        answer = answer_in(self.wait().reply)
+        if not (turn := self.snapshot()).finished:
+            raise self._no_value(f"There is no answer. {shortfall(turn)} Send the prompt again.")
+        answer = answer_in(self.reply)
         if complaint := self._returns.complaint(answer):
-            raise self._misfit("The turn was stopped first." if self.cancelled else complaint)
+            raise self._misfit(complaint)
         return self._returns.parse(answer)
 
     def wait(self, timeout: float | None = None) -> Self:
@@ -139,7 +168,7 @@ class TurnWaiter(TurnReader):
     def _raise_if_failed(self, settled: Settled) -> None:
         if settled.turn.error:
             raise revive(settled.turn.error)
-        if settled.misfit and self._returns:
+        if settled.misfit and settled.turn.finished and self._returns:
             raise self._misfit(settled.misfit)
 
     def _results(self, frame: Frame) -> Iterator[Event]:
@@ -216,7 +245,10 @@ class TurnWaiter(TurnReader):
         )
 
     def _misfit(self, reason: str) -> ReturnValueError:
-        error = ReturnValueError(f"The answer does not fit the type:\n{reason}")
+        return self._no_value(f"The answer does not fit the type:\n{reason}")
+
+    def _no_value(self, message: str) -> ReturnValueError:
+        error = ReturnValueError(message)
         error.text = self._snapshot.text if self._snapshot else ""
         return error
 

@@ -18,7 +18,7 @@ class Watcher:
     attended = False
     #: Whether the user sees the turn's notices, and its error, without our warning or raising.
     shows_notices = shows_errors = False
-    #: Gives notices to add to a turn that has ended well, before it is shown for the last time.
+    #: Gives notices to add to a turn that the agent has ended, before it is last shown.
     epilogue: Callable[[TurnReader], list[Remark]] | None = None
 
     def begin(self, turn: TurnReader) -> None:

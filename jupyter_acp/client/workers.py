@@ -88,8 +88,7 @@ def run_item(job: Job, index: int, prompt: str) -> Outcome:
             outcome.tokens = after.tokens - before.tokens
             if turn:
                 _note_reply(outcome, turn)
-        if turn.cancelled:
-            raise AcpError("It was cancelled.")
+        turn.require_finished()
     except AcpError as error:
         outcome.error = describe(error)
     finally:

@@ -75,7 +75,7 @@ class AcpMagics(Magics):
         Why does @df have gaps? Fix @etl/load.py.
 
         @name attaches a variable, a file, @cell:12, @above or @error. Interrupting the kernel
-        cancels the turn.
+        cancels the turn. Quote an option's value if it has spaces.
 
         --to NAME        the session to send to, if not the current one
         --background     return at once, and stream into this cell
@@ -87,12 +87,9 @@ class AcpMagics(Magics):
         """
         from .prompting import CELL_PARSER, run_prompt
 
-        options, first = CELL_PARSER.parse_leading(line)
-        text = cell.rstrip("\n")
-        if first and not first.startswith("#"):
-            text = f"{first}\n{text}"
+        options = CELL_PARSER.parse_alone(line)
         with self._quiet_interrupts():
-            run_prompt(self.state, options, text)
+            run_prompt(self.state, options, cell.rstrip("\n"))
 
     @contextlib.contextmanager
     def _quiet_interrupts(self) -> Iterator[None]:

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import os
 import threading
-from collections.abc import Callable
 from contextvars import copy_context
 from functools import partial
 from typing import Any
@@ -13,14 +12,16 @@ from IPython.display import display
 
 from ..client.comparing import compare
 from ..client.opening import StartOptions
+from ..client.reading import TurnReader
 from ..client.session import Turn
 from ..client.typing_aids import expand
 from ..client.watching import Watcher
-from ..errors import AcpError, CheckFailedError, TurnCancelledError, UsageError
+from ..errors import AcpError, CheckFailedError, UsageError
+from ..transcript.records import Remark
 from ..wire.commands import CellRun, Submit
 from ..wire.results import Expanded
 from .checks import Check
-from .outputs import BackgroundWatcher, LiveWatcher
+from .outputs import BackgroundWatcher, LabWatcher, LiveWatcher
 from .state import State
 from .syntax import Parser
 
@@ -44,6 +45,26 @@ def prompt_parser(name: str, description: str) -> Parser:
 CELL_PARSER = prompt_parser("%%acp", "")
 
 
+class _Output:
+    """The variable of `-o`. It gets a turn at once, and a value only when there is one."""
+
+    def __init__(self, names: dict[str, Any], name: str | None, turn: Turn, *, typed: bool) -> None:
+        self._names, self._name, self._turn, self._typed = names, name, turn, typed
+        if name and not typed:
+            names[name] = turn
+
+    def store(self) -> None:
+        if self._typed:
+            value = self._turn.value_now()
+            if self._name:
+                self._names[self._name] = value
+
+    def clear(self) -> None:
+        """An earlier run's value must not pass for this one's."""
+        if self._name and self._typed:
+            self._names.pop(self._name, None)
+
+
 def run_prompt(state: State, options: argparse.Namespace, text: str) -> None:
     _validate(options, text)
     returns = _evaluate_type(state, options.returns) if options.returns else None
@@ -54,6 +75,7 @@ def run_prompt(state: State, options: argparse.Namespace, text: str) -> None:
     found, cell = _expand(state, text, session.cwd), state.frontend.cell()
     check = Check(state.shell, session, options.until)
     for attempt in range(1, options.max_turns + 1):
+        watcher = state.frontend.watcher(show=True)
         prompt = Submit(session.id, text=text, attachments=found.attachments, hints=found.hints)
         prompt.rerun, prompt.unattended = options.rerun, not state.frontend.attended
         prompt.run = CellRun(
@@ -62,18 +84,20 @@ def run_prompt(state: State, options: argparse.Namespace, text: str) -> None:
             until=options.until,
             attempt=attempt,
             reminder=check.complaint() if check.failure else "",
+            live=isinstance(watcher, LabWatcher) and not (options.output or options.until),
         )
         turn = session.send(prompt, returns)
-        watcher = state.frontend.watcher(show=True)
-        watcher.epilogue = check.after
-        store = partial(_store, state, options, turn)
-        if returns is None:
-            store()
+        output = _Output(state.shell.user_ns, options.output, turn, typed=bool(options.returns))
+        watcher.epilogue = partial(_check_after, check, output) if options.until else check.after
         if options.background:
-            _follow_in_background(turn, watcher, store)
+            _follow_in_background(turn, watcher, output)
             return
-        follow(turn, watcher)
-        store()
+        try:
+            follow(turn, watcher)
+            output.store()
+        except BaseException:
+            output.clear()
+            raise
         if check.failure is None:
             return
     raise CheckFailedError(
@@ -97,9 +121,21 @@ def _validate(options: argparse.Namespace, text: str) -> None:
         raise UsageError("--check and --allow go with --compare. Rules are set by `%acp start`.")
 
 
-def _store(state: State, options: argparse.Namespace, turn: Turn) -> None:
-    if options.output:
-        state.shell.user_ns[options.output] = turn.value if options.returns else turn
+def _check_after(check: Check, output: _Output, turn: TurnReader) -> list[Remark]:
+    """`--until` may look at the value, and is not asked about work that was cut short."""
+    if not _ended_well(turn):
+        return []
+    try:
+        output.store()
+    except Exception:  # The agent is asked again, or else the cell raises this in a moment.
+        check.failure = "There was no answer to check."
+        return []
+    return check.after(turn)
+
+
+def _ended_well(turn: TurnReader) -> bool:
+    ended = turn.snapshot()
+    return ended.finished or ended.declined
 
 
 def _compare(state: State, options: argparse.Namespace, text: str) -> None:
@@ -120,16 +156,17 @@ def follow(turn: Turn, watcher: Watcher) -> None:
     except AcpError as error:
         error.shown = watcher.shows_errors and turn.stop_reason == "error"
         raise
-    if turn.cancelled:
-        raise TurnCancelledError("The turn was stopped.")
+    if not _ended_well(turn):
+        turn.require_finished()
 
 
-def _follow_in_background(turn: Turn, watcher: Watcher, then: Callable[[], None]) -> None:
+def _follow_in_background(turn: Turn, watcher: Watcher, output: _Output) -> None:
     def run() -> None:
         with contextlib.suppress(AcpError):  # The output shows it.
             turn.follow(watcher)
-            then()
+            output.store()
 
+    output.clear()
     if not isinstance(watcher, LiveWatcher):
         watcher = BackgroundWatcher(attended=watcher.attended)
     watcher.begin(turn)

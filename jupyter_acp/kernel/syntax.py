@@ -3,15 +3,16 @@
 import argparse
 import re
 from difflib import get_close_matches
+from itertools import takewhile
 from typing import Any, NoReturn
 
 from IPython.core.inputtransformer2 import EscapedCommand, cell_magic
 from IPython.core.interactiveshell import InteractiveShell
 
 from ..errors import UsageError
+from .quoting import overflow, quote, unquote
 
 _WORD = re.compile(r"""\s*((?:[^\s"']|"[^"]*"|'[^']*')+)(?=\s|$)""")
-_QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 
 
 class AcpLine(EscapedCommand):
@@ -45,18 +46,18 @@ def protect(shell: InteractiveShell) -> None:
 
 
 def take_word(text: str) -> tuple[str, str]:
-    """The first word, unquoted, and the rest. Backslashes are kept, for Windows paths."""
+    """The first word as typed, and the rest. Backslashes are kept, for Windows paths."""
     match = _WORD.match(text)
     if match is None:
         raise UsageError(f"A quote is not closed in: {text.strip()}")
-    return _QUOTED.sub(lambda each: each[1] or each[2] or "", match[1]), text[match.end() :]
+    return match[1], text[match.end() :]
 
 
 def split(line: str) -> list[str]:
     words = []
     while line.strip() and not line.lstrip().startswith("#"):
         word, line = take_word(line)
-        words.append(word)
+        words.append(unquote(word))
     return words
 
 
@@ -80,22 +81,71 @@ class Parser(argparse.ArgumentParser):
 
     def parse(self, words: list[str]) -> argparse.Namespace:
         options, unknown = self.parse_known_args(words)
-        for word in sorted(unknown, key=lambda each: not each.startswith("-")):
-            close = get_close_matches(word.partition("=")[0], self.flags, 2)
-            hint = f" (did you mean {' or '.join(close)}?)" if close else ""
-            self.error(f"{word} is not understood{hint}")
+        if unknown:
+            stray = min(unknown, key=lambda each: not each.startswith("-"))
+            self._refuse(stray, self._quoted_form(words, unknown))
         return options
+
+    def parse_alone(self, line: str) -> argparse.Namespace:
+        """A line that has options, and at most a comment besides."""
+        words, rest = self._take_options(line, may_be_prompt=False)
+        if rest and not rest.startswith("#"):
+            stray = self._up_to_an_option(rest.split()) or rest.split()
+            advice = "The prompt goes on the lines below"
+            self._refuse(stray[0], self._quoted_form([*words, *stray], stray), advice)
+        return self.parse(words)
 
     def parse_leading(self, line: str) -> tuple[argparse.Namespace, str]:
         """Options at the start of a line, and the text after them exactly as typed."""
-        words = []
+        words, rest = self._take_options(line, may_be_prompt=True)
+        return self.parse(words), rest
+
+    def _take_options(self, line: str, *, may_be_prompt: bool) -> tuple[list[str], str]:
+        words, seen = [], set()
         while re.match(r"\s*(--|-[a-z]\b)", line):
             word, line = take_word(line)
             if word == "--":
                 break
-            words.append(word)
-            action = self._option_string_actions.get(word)
-            if action and action.nargs != 0 and line.strip():
-                value, line = take_word(line)
-                words[-1] += f"={value}"
-        return self.parse(words), line.lstrip()
+            flag, equals, typed = word.partition("=")
+            action = self._option_string_actions.get(flag)
+            if action is None or action.nargs == 0:
+                words.append(word)
+                continue
+            if not equals and self._up_to_an_option(line.split())[:1]:
+                typed, line = take_word(line)
+            kind, following = str(action.metavar), self._up_to_an_option(line.split())
+            if (value := unquote(typed, kind)).strip() in ("", "--"):
+                self.error(f"{flag} needs a value")
+            if action in seen and not isinstance(action, argparse._AppendAction):
+                self.error(f"{flag} is given twice, and only one would count")
+            if more := overflow(kind, typed, following, may_be_prompt=may_be_prompt):
+                advice = "If it begins the prompt, put -- before it" * may_be_prompt
+                self._refuse(more[0], _belonging(flag, [typed, *more]), advice)
+            seen.add(action)
+            words.append(f"{flag}={value}")
+        return words, line.lstrip()
+
+    def _up_to_an_option(self, words: list[str]) -> list[str]:
+        """Or up to a comment."""
+        ends = (*self.flags, "--")
+        return list(takewhile(lambda w: w.partition("=")[0] not in ends and w[:1] != "#", words))
+
+    def _quoted_form(self, words: list[str], stray: list[str]) -> str:
+        """Advice for stray words that follow an option's value."""
+        for index, word in enumerate(words):
+            flag, equals, value = word.partition("=")
+            action = self._option_string_actions.get(flag)
+            if action and action.nargs != 0 and not (action.type or action.metavar == "VAR"):
+                run = [value] * bool(equals) + self._up_to_an_option(words[index + 1 :])
+                if count := sum(each in stray for each in run[1:]):
+                    return _belonging(flag, run[: count + 1])
+        return ""
+
+    def _refuse(self, stray: str, *advice: str) -> NoReturn:
+        close = get_close_matches(stray.partition("=")[0], self.flags, 2)
+        hint = f" (did you mean {' or '.join(close)}?)" if close else ""
+        self.error(". ".join(filter(None, [f"{stray} is not understood{hint}", *advice])))
+
+
+def _belonging(flag: str, words: list[str]) -> str:
+    return f"If it belongs to {flag}, write {flag} {quote(' '.join(words))}"

@@ -4,6 +4,7 @@ from datetime import datetime
 from itertools import groupby
 
 from ..transcript import settings
+from ..transcript.endings import finished
 from ..transcript.entries import Notice
 from ..transcript.session import SessionState
 from ..transcript.settings import Setting
@@ -68,7 +69,7 @@ def activity(turn: TurnState, waiting: bool, first_in_line: bool) -> str:
     if waiting:
         return "Waiting for you"
     if turn.done:
-        return "Failed" if turn.error else "Stopped" if turn.cancel_requested else "Done"
+        return "Failed" if turn.error else "Done" if finished(turn) else "Stopped"
     if turn.cancel_requested:
         return "Stopping: the agent is still running"
     if turn.started_at is None:

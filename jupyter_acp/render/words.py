@@ -1,6 +1,8 @@
 """How states and amounts are put into words, for HTML and text alike."""
 
+from ..transcript.endings import finished
 from ..transcript.entries import Request, ToolCall
+from ..transcript.snapshot import TurnSnapshot
 from ..transcript.turn import TurnState
 from ..transcript.values import Json
 
@@ -42,11 +44,23 @@ def ending(turn: TurnState) -> str:
         return ""
     if turn.stop_reason == "cancelled":
         return "Stopped." if turn.cancel_requested else "The agent ended the turn here."
-    if turn.stop_reason != "end_turn":
-        return STOP_REASONS.get(str(turn.stop_reason), f"The turn ended: {turn.stop_reason}.")
+    if not finished(turn):
+        return shortfall(turn)
     if not turn.entries and not turn.prompt.startswith(("/", "%")):
         return "The agent ended the turn without a reply. `%acp log` may show why."
     return ""
+
+
+def shortfall(turn: TurnState | TurnSnapshot) -> str:
+    """Why a turn that has ended did not finish."""
+    if turn.error:
+        return turn.error["message"]
+    if turn.cancel_requested:
+        return "The turn was stopped."
+    if turn.stop_reason == "cancelled":
+        return "The agent ended the turn before it had finished."
+    unknown = f"The agent did not say that it had finished (stop reason: {turn.stop_reason})."
+    return STOP_REASONS.get(str(turn.stop_reason), unknown)
 
 
 def duration(seconds: float) -> str:

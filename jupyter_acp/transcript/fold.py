@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from . import records
+from . import endings, records
 from .calls import note_use, set_plan, subagent, upsert_call, write_terminal
 from .entries import Compaction, Media, Message, Notice, Option, Request, ToolCall, Unknown
 from .records import ROLES, Record
@@ -153,7 +153,8 @@ def _close_request(turn: TurnState, record: records.Answer) -> None:
 
 
 def _end(turn: TurnState, record: records.End) -> None:
-    turn.ended_at, turn.stop_reason, turn.phase = record.at, record.stop_reason, "ended"
+    turn.ended_at, turn.phase = record.at, "ended"
+    turn.stop_reason = endings.stop_reason(turn, record)
     turn.error, turn.silence = record.error, None
     turn.settings = turn.settings if record.settings is None else record.settings
     for request in turn.open_requests:

@@ -6,6 +6,7 @@ from typing import TypedDict
 import msgspec
 
 from .diffs import Diff
+from .endings import declined, finished
 from .entries import CallFacts, Notice, PlanItem, Request, RequestFacts, ToolCall
 from .shapes import ErrorInfo
 from .turn import TurnState
@@ -39,6 +40,9 @@ class TurnSnapshot(msgspec.Struct, kw_only=True):
     started_at: float | None
     ended_at: float | None
     stop_reason: str | None
+    #: Whether the agent came to the end of its work, and else whether it gave up when told no.
+    finished: bool
+    declined: bool
     error: ErrorInfo | None
     cancel_requested: bool
     replayed: bool
@@ -66,6 +70,8 @@ def snapshot(turn: TurnState, shown: TurnState | None = None) -> TurnSnapshot:
         started_at=turn.started_at,
         ended_at=turn.ended_at,
         stop_reason=turn.stop_reason,
+        finished=finished(turn),
+        declined=declined(turn),
         error=shown.error,
         cancel_requested=turn.cancel_requested,
         replayed=turn.replayed,

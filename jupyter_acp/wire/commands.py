@@ -286,6 +286,8 @@ class CellRun(Struct, kw_only=True):
     attempt: int = 1
     #: Sent in place of the prompt, to an agent that has had it and has not yet met `until`.
     reminder: str = ""
+    #: Only a page takes the reply, and it shows late text by itself, so the turn ends at once.
+    live: bool = False
 
 
 @command("turn.submit", "POST sessions/{id}/turns", status=202)

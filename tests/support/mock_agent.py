@@ -67,6 +67,7 @@ class Turn:
     def __init__(self, session):
         self.session, self.cancelled = session, threading.Event()
         self.result = {"stopReason": "end_turn"}
+        self.once_cancelled = {"stopReason": "cancelled"}
 
     def say(self, text):
         notify(self.session, chunk(text))
@@ -200,6 +201,9 @@ class Turn:
     def end(self, result):
         self.result |= result
 
+    def if_cancelled(self, result):
+        self.once_cancelled = result
+
     def fail(self, error):
         raise Failure(error)
 
@@ -218,7 +222,7 @@ def prompt(params):
     for name, *arguments in script or [["say", "".join(texts)]]:
         if not turn.cancelled.is_set():
             getattr(turn, name)(*arguments)
-    return {"stopReason": "cancelled"} if turn.cancelled.is_set() else turn.result
+    return turn.once_cancelled if turn.cancelled.is_set() else turn.result
 
 
 def session_state():

@@ -172,7 +172,7 @@ class Agent:
             journal.record(turn.number, Usage(tokens))
             with journal.editing() as state:
                 state.tokens += tokens.get("totalTokens", 0)
-        return string(response.get("stopReason"), "end_turn")
+        return string(response.get("stopReason")) or "unknown"
 
     def cancel(self, turn: TurnState) -> None:
         """Have `prompt` return soon. An agent that does not obey is stopped."""

@@ -38,7 +38,8 @@ async def submit(caller: Caller, command: commands.Submit) -> Submitted:
     if run and run.cell:
         sent.key, is_new = caller.runs.note(session.state.id, prompt, run, run.cell)
         sent.cell, reuse = run.cell, is_new and not command.rerun
-    order = Order(sent, wanted, reuse, command.rerun, command.fresh, command.unattended)
+    live = run is not None and run.live
+    order = Order(sent, wanted, reuse, command.rerun, command.fresh, command.unattended, live)
     turn, reused = session.prompting.submit(order)
     shown = snapshot(session.journal.shown(turn.number))
     return Submitted(**msgspec.structs.asdict(shown), reused=reused)

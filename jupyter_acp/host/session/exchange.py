@@ -1,11 +1,13 @@
 """The job of an ordinary turn: its prompt goes to the agent, and the agent works until it stops."""
 
 import asyncio
+import time
 from itertools import takewhile
 
 from ...errors import AcpError
 from ...loop import spawn
 from ...transcript import settings
+from ...transcript.endings import FINISHED
 from ...transcript.recap import recap
 from ...transcript.records import End, Start
 from ...transcript.turn import TurnState
@@ -21,6 +23,8 @@ from .turns import Job, Step
 _BUDGET_GRACE = 0.5
 #: How often in one turn an agent is told why we held back its edits, and so may try again.
 _MOST_EXPLANATIONS = 3
+#: An agent that never stops talking must not hold its turn open.
+_MOST_LATE_WAITS = 10
 
 
 class Readying(Step):
@@ -32,6 +36,21 @@ class Readying(Step):
     async def before(self, turn: TurnState) -> None:
         agent = await self._lifecycle.ready(fresh=self._fresh)
         await agent.await_stragglers()
+
+
+class Lingering(Step):
+    """Keeps the turn open for text that trails the agent's response, so that its readers get it."""
+
+    def __init__(self, lifecycle: Lifecycle, seconds: float) -> None:
+        self._lifecycle, self._seconds = lifecycle, seconds
+
+    async def after(self, turn: TurnState) -> None:
+        heard = None
+        for _ in range(_MOST_LATE_WAITS):
+            if not (turn.started_at and self._lifecycle.running) or turn.text == heard:
+                return
+            heard = turn.text
+            await asyncio.sleep(self._seconds)
 
 
 class Exchange(Job):
@@ -60,7 +79,7 @@ class Exchange(Job):
             agent = await self._lifecycle.ready()
             reason = await self._send(turn, agent, agent.content(["\n\n".join(more)], [])[0])
         agent.edits.take_explanations()
-        return End(reason)
+        return End(reason, at=time.time())  # Lingering is no part of the time that it took.
 
     def interrupt(self, turn: TurnState) -> bool:
         if self._agent:
@@ -90,7 +109,8 @@ class Exchange(Job):
         self._agent, self._paused = agent, False
         meter = spawn(self._pause_when_over_budget(turn))
         try:
-            return await agent.prompt(turn, content)
+            reason = await agent.prompt(turn, content)
+            return "cancelled" if self._paused and reason == FINISHED else reason
         except AcpError:
             if turn.cancel_requested or self._paused:
                 return "cancelled"

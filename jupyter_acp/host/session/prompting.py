@@ -10,17 +10,19 @@ import msgspec
 from ...config import AcpConfig
 from ...errors import LimitError
 from ...loop import spawn
+from ...render.words import shortfall
 from ...transcript.answers import MISFIT, answer_in, instruction, last_said
+from ...transcript.endings import finished
 from ...transcript.records import Prompt
 from ...transcript.turn import TurnState
 from ...wire.results import Verdict
 from ..journal.journal import Journal
 from ..requests.requests import Requests
 from ..tools.toolbox import Toolbox
-from .exchange import Exchange, Readying
+from .exchange import Exchange, Lingering, Readying
 from .jobs import Replaying
 from .lifecycle import Lifecycle
-from .replay import Recorded, Replay
+from .replay import Recorded, Replay, worth_keeping
 from .reuse import earlier_turn
 from .spending import Spending
 from .turns import Turns
@@ -40,6 +42,8 @@ class Order:
     rerun: bool = False
     fresh: bool = False
     unattended: bool = False
+    #: Only a page takes the reply, and it shows late text by itself.
+    live: bool = False
     #: How many answers that did not fit have come before.
     misfits: int = 0
 
@@ -89,9 +93,7 @@ class Prompting:
         if retry := next((n for n in reversed(index) if index[n].retry_of == turn.number), None):
             return Verdict(retry=retry)
         schema = index[turn.number].returns
-        if schema is None or not _went_well(turn):
-            return Verdict()
-        return (await self._judge(turn, Wanted(schema)))[0]
+        return Verdict() if schema is None else (await self._judge(turn, Wanted(schema)))[0]
 
     def cancel(self, turn: TurnState) -> None:
         """The turn, or else the one in which the agent is asked for a better answer."""
@@ -118,6 +120,8 @@ class Prompting:
         turn = journal.begin(prompt)
         readying = Readying(self._lifecycle, fresh=order.fresh)
         steps = [self._spending, Vetting(self._lifecycle), readying]
+        if not order.live or order.wanted or self.replay:
+            steps.append(Lingering(self._lifecycle, self._config.late_update_wait))
         job = Exchange(journal, self._lifecycle, self._spending, self._tools.delegates)
         self._turns.add(turn, job, steps, next_up=next_up)
         return turn
@@ -144,9 +148,9 @@ class Prompting:
         await self._turns.ended(turn)
         if prior:
             await asyncio.wait([prior])
-        if recording and _went_well(turn):
+        if recording and worth_keeping(turn, typed=order.wanted is not None):
             recording(self._journal, turn)
-        if order.wanted is None or not _went_well(turn):
+        if order.wanted is None:
             return Verdict()
         verdict, complaint = await self._judge(turn, order.wanted)
         if complaint is None or order.misfits == _RETRIES:
@@ -157,15 +161,13 @@ class Prompting:
     async def _judge(self, turn: TurnState, wanted: Wanted) -> tuple[Verdict, str | None]:
         """The verdict if no try were left, and what to tell the agent if one is."""
         answer, hide = answer_in(last_said(turn.messages("agent"))), self._journal.mask.hide
+        if not finished(turn):  # The start of an answer may well fit: 12 for 1234.
+            return Verdict(misfit=hide(shortfall(turn))), None
         complaint = await wanted.complaint(answer, self._config.request_timeout)
         if complaint is None:
             return Verdict(answer=answer), None
         misfit = f"{hide(complaint)}\nThe reply was:\n{hide(turn.text)[-2000:]}"
         return Verdict(misfit=misfit), complaint
-
-
-def _went_well(turn: TurnState) -> bool:
-    return not (turn.error or turn.cancel_requested)
 
 
 def _as_sent(order: Order) -> Prompt:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ...errors import AcpError, ReplayMissError
 from ...transcript.answers import MISFIT, last_said
+from ...transcript.endings import declined, finished
 from ...transcript.fold import fold
 from ...transcript.masks import LOST, MASK
 from ...transcript.public import public
@@ -37,6 +38,11 @@ class Slot:
     recorded: Recorded | None = None
 
 
+def worth_keeping(turn: TurnState, *, typed: bool) -> bool:
+    """A run goes on past a turn that the user declined, unless it needs that turn's value."""
+    return finished(turn) or (declined(turn) and not typed)
+
+
 class Replay:
     """A turn's key covers its prompt, its attachments, and every turn before it since `start`."""
 
@@ -55,9 +61,10 @@ class Replay:
         at = None if rerun else self._next_like(prompt)
         if at is not None and entries[at].key == _key(entries[at - 1].key * bool(at), slot):
             stored = self._file.records_of(entries[at])
-            if typed and LOST in last_said(fold(0, stored).messages("agent")):
+            turn, can_send = fold(0, stored), not (self._strict or self._unavailable)
+            if typed and LOST in last_said(turn.messages("agent")):
                 missing = "has this prompt's answer with a secret masked, so it is not the value"
-            else:
+            elif worth_keeping(turn, typed=typed) or not can_send:
                 slot.entry, slot.recorded = (
                     entries[at],
                     self._recorded(prompt, stored, entries[at:]),
@@ -69,14 +76,14 @@ class Replay:
         return slot
 
     def fill(self, slot: Slot, journal: Journal, turn: TurnState) -> None:
-        file, kept = self._file, public(journal.shown_records(turn.number))
+        file, kept = self._file, _for_the_file(journal.shown_records(turn.number))
         paths = sorted({Path(file.cwd, diff.path) for diff in turn.diffs})
         inside = (path for path in paths if path.is_relative_to(file.cwd) and path.is_file())
         names = [path.relative_to(file.cwd).as_posix() for path in inside]
         files = {journal.mask.hide(name): file.digest(name) for name in names}
         slot.entry = Entry("", files, file.portable(msgspec.to_builtins(kept)))
         if MASK in str(kept):
-            slot.entry.masked = kept != public(journal.records(turn.number))
+            slot.entry.masked = kept != _for_the_file(journal.records(turn.number))
         chain: list[Entry] = []
         for each in self._slots:
             if each.entry:
@@ -110,6 +117,11 @@ class Replay:
         hints = [*prompt.hints, *strayed]
         shown = replace(prompt, agent=first.agent, at=first.at, hints=hints, replayed=True)
         return Recorded(shown, body, end)
+
+
+def _for_the_file(records: list[Record]) -> list[Record]:
+    """A log may have stragglers after a turn's end, and a file may not."""
+    return public(sorted(records, key=lambda each: isinstance(each, End)))
 
 
 def _key(before: str, slot: Slot) -> str:

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 
 from ...transcript.answers import last_said
+from ...transcript.endings import finished
 from ...transcript.masks import LOST
 from ...transcript.records import Prompt
 from ...transcript.shapes import Cell
@@ -39,8 +40,9 @@ def earlier_turn(journal: Journal, key: str | None, *, typed: bool) -> TurnState
     """The latest turn with that key, if it can stand in for its prompt."""
     index = journal.index
     number = next((n for n in reversed(index) if index[n].key == key), None)
-    if not (key and number and index[number].reusable) or index[number].stop_reason == "error":
+    if not (key and number and index[number].reusable):
         return None
     turn = journal.turn(number)
     value_is_lost = typed and LOST in last_said(turn.messages("agent"))
-    return None if turn.cancel_requested or turn.error or value_is_lost else turn
+    may_finish = finished(turn) or not (turn.done or turn.cancel_requested)
+    return turn if may_finish and not value_is_lost else None

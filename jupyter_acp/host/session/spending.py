@@ -4,7 +4,7 @@ from ...transcript.budget import Budget
 from ...transcript.records import Cancel, Question, Remark
 from ...transcript.turn import TurnState
 from ..journal.journal import Journal
-from ..requests.requests import Requests, option
+from ..requests.requests import NOBODY, Requests, option
 from .turns import Step
 
 
@@ -20,7 +20,7 @@ class Spending(Step):
         return None
 
     async def before(self, turn: TurnState) -> None:
-        """Cancels the turn, unless there is room in the budget or the user makes some."""
+        """Ends the turn, unless there is room in the budget or the user makes some."""
         state, budget = self._state, self.exceeded
         if budget is None:
             return
@@ -35,6 +35,8 @@ class Spending(Step):
         if answer.choice and answer.choice.id == "continue":
             with self._journal.editing():
                 state.budget_base = spent
+        elif answer.answered_by == NOBODY:
+            raise self._requests.denials[turn.number]
         else:
             self._journal.record(turn.number, Cancel())
 

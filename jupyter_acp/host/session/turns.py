@@ -70,11 +70,12 @@ class Turns:
             await self._journal.signal(0).wait()
 
     def cancel(self, turn: TurnState) -> None:
-        if turn.number not in self._jobs or turn.cancel_requested:
+        """Once its job is over, there is nothing left to cancel."""
+        if turn.number not in self._jobs or turn.cancel_requested or turn.phase == "finishing":
             return
         self._journal.record(turn.number, Cancel())
         job, task = self._jobs[turn.number]
-        if turn.phase != "finishing" and not job.interrupt(turn):
+        if not job.interrupt(turn):
             task.cancel()
 
     @property

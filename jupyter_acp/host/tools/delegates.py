@@ -13,7 +13,9 @@ import msgspec
 from ...catalog import Launch
 from ...config import AcpConfig
 from ...errors import AcpError, LimitError
+from ...render.words import shortfall
 from ...transcript import records
+from ...transcript.endings import finished
 from ...transcript.entries import Request
 from ...transcript.records import Question, Record, Remark, Update
 from ...transcript.turn import TurnState
@@ -118,7 +120,7 @@ class Delegates:
         child = self._running[name]
         if child.journal.unfinished:
             raise AcpError(f"{name} is still working. Call status to wait for it.")
-        child.journal.mirror = partial(self._mirror, turn.number, name)
+        child.journal.mirror = partial(self._mirror, turn.number, name, child.journal)
         child.requests.superior = partial(self._pass_up, turn, name)
         child.send(message)
         self._journal.wake()
@@ -129,7 +131,7 @@ class Delegates:
         ours = msgspec.structs.replace(question, asker=spec.name, deny=spec.deny, child=name)
         return self._requests.ask(turn, ours)
 
-    def _mirror(self, number: int, name: str, record: Record) -> None:
+    def _mirror(self, number: int, name: str, source: Journal, record: Record) -> None:
         if not self._journal.log.locked:
             return
         note = partial(self._journal.record, number)
@@ -151,8 +153,9 @@ class Delegates:
                 self._charge(number, name)
                 self._journal.release_held_text(number, name)
                 note_state("idle")
-                if record.error:
-                    note(Remark(record.error["message"], "error", child=name))
+                turn = source.turn(source.state.turn_count)
+                if not finished(turn):
+                    note(Remark(shortfall(turn), "error" if turn.error else "warning", child=name))
 
     def _charge(self, number: int, name: str) -> None:
         """What a delegate spends counts toward its caller's cost and budget."""
@@ -187,8 +190,8 @@ class Delegates:
         report = RunnerReport(runner=name, status=status, reply=turn.text)
         if turn.diffs:
             report["edited"] = list(dict.fromkeys(diff.path for diff in turn.diffs))
-        if turn.error:
-            report["error"] = turn.error["message"]
+        if turn.done and not finished(turn):
+            report["error"] = shortfall(turn)
         if waiting:
             options = {each.id: each.name for each in waiting[0].options}
             report["request"] = {"title": waiting[0].title, "options": options}
