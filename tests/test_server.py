@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import quote
 
 import json5
 import pytest
@@ -211,6 +212,19 @@ def test_stored_values_are_never_sent_back(server, mock):
     assert "VALUE-" not in seen + "".join(
         path.read_text() for path in server.data.rglob("acp/sessions/*")
     )
+
+
+def test_an_id_may_hold_any_character_and_a_put_changes_only_what_differs(server):
+    file = server.config_dir / "acp_agents.json"
+    text = b'rev: {type: "custom", command: "a", /* mine */ default_model: "m"}\r\n'
+    file.write_bytes(text)
+    for id in ("rev#2", "rev/", "rev/test", "rev?a", "rev%2F", "rev é"):
+        path = f"agents/{quote(id, safe='')}"
+        assert server.acp("PUT", path, {"command": "b"})["id"] == id
+        server.acp("DELETE", path)
+        assert file.read_bytes() == text
+    server.acp("PUT", "agents/rev", {**server.acp("GET", "agents/rev")["entry"], "model": "n"})
+    assert file.read_bytes() == text.replace(b'"m"', b'"n"')
 
 
 @pytest.mark.parametrize("ending", ["terminate", "shut down", "kill"])

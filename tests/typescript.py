@@ -72,11 +72,10 @@ def source():
             fields = inspect.type_info(declared.kind).fields
             ours = [f for f in fields if not getattr(f.type, "extra", None)]
             params = "; ".join(writer.fields(ours, partial=True, sent=True))
+            params = f"{{ {params} }}" if params else "Record<string, never>"
             result = writer.type(inspect.type_info(declared.result), sent=False)
             result = "void" if result == "null" else result
-            rows.append(
-                f"  '{name}': {{\n    params: {{ {params} }};\n    result: {result};\n  }};\n"
-            )
+            rows.append(f"  '{name}': {{\n    params: {params};\n    result: {result};\n  }};\n")
     for kind in ALSO:
         writer.type(inspect.type_info(kind), sent=False)
     types = (

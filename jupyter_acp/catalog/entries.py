@@ -154,6 +154,13 @@ def in_our_words(id: str, entry: Any) -> AgentEntry:
     return {_ZED_NAMES.get(key, key): v for key, v in entry.items() if key not in _ZED_ONLY}
 
 
+def in_the_words_of(id: str, stored: Any, entry: AgentEntry) -> AgentEntry:
+    """The entry with its keys spelled as in the `stored` one, whose Zed-only keys it keeps."""
+    spelling = {_ZED_NAMES.get(key, key): key for key in an_object(stored, id)}
+    kept = {key: value for key, value in stored.items() if key in _ZED_ONLY}
+    return kept | {spelling.get(_ZED_NAMES.get(key, key), key): v for key, v in entry.items()}
+
+
 def to_spec(id: str, entry: Any) -> AgentSpec:
     if not id.strip():
         raise ConfigError("An agent's name cannot be empty.")

@@ -68,6 +68,17 @@ def choose(
 def find(name: str, path: Path | None = None) -> AgentSpec:
     """The enabled agent with that id or alias."""
     path = path or agent_file_path()
+    spec = named(name, path)
+    if not spec.enabled:
+        raise UsageError(
+            f'The agent {spec.id} is disabled. Set its "enabled" to true in {path}.',
+        )
+    return spec
+
+
+def named(name: str, path: Path | None = None) -> AgentSpec:
+    """The agent with that id or alias, even if it is disabled."""
+    path = path or agent_file_path()
     specs = load(path).values()
     known = {fold(alias): spec for spec in specs for alias in spec.aliases}
     known |= {fold(spec.id): spec for spec in specs}
@@ -78,10 +89,6 @@ def find(name: str, path: Path | None = None) -> AgentSpec:
         raise NotFoundError(
             f"There is no agent named {name!r}.{guess} The agents are "
             f"{', '.join(s.id for s in specs if s.enabled)}. Add your own in {path}."
-        )
-    if not spec.enabled:
-        raise UsageError(
-            f'The agent {spec.id} is disabled. Set its "enabled" to true in {path}.',
         )
     return spec
 

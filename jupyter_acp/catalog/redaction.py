@@ -1,5 +1,6 @@
 """An entry of the agent file with its stored values taken out, and put back."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from jupyter_acp.errors import ConfigError
@@ -18,10 +19,24 @@ def hide(value: Any, key: str = "", secret: bool = False, blank: str | None = No
     return {k: hide(item, k, secret or k in _HOLDS_VALUES, blank) for k, item in value.items()}
 
 
+def stored_values(value: Any) -> set[str]:
+    """The texts that `hide` takes out."""
+    pairs = zip(_leaves(value), _leaves(hide(value)), strict=False)
+    return {true for true, shown in pairs if isinstance(true, str) and shown is None}
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
 def restore(value: Any, stored: Any, key: str = "", secret: bool = False) -> Any:
     if isinstance(value, list):
         named = (
-            {e["name"]: e for e in stored if isinstance(e, dict)}
+            {e.get("name"): e for e in stored if isinstance(e, dict)}
             if isinstance(stored, list)
             else {}
         )

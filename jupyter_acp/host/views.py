@@ -5,6 +5,7 @@ Nothing queues for it, so a slow or absent viewer costs nothing and stalls nobod
 """
 
 import asyncio
+import contextlib
 import time
 from abc import ABC, abstractmethod
 
@@ -13,18 +14,21 @@ from msgspec.structs import replace
 from ..loop import Signal
 from ..render.canvas import Canvas
 from ..render.live import Drawer, Drawing, SessionDrawer, TurnDrawer
-from ..render.overview import sessions_html
+from ..render.overview import CLOSED, LISTS, OPEN, rows_html
 from ..render.text import TerminalDrawer
 from ..transcript.entries import Message, Plan, ToolCall
 from ..transcript.snapshot import call_snapshot
 from ..transcript.turn import TurnState
-from ..wire.results import Change, Frame, Op
+from ..wire.results import Change, Frame, Op, Summary
 from .host import Host
+from .journal.log import SessionLog
 from .session.session import Session
 
 _FRAME_SECONDS = 1 / 60
 #: Frames heavier than this are drawn off the loop.
 _HEAVY = 30_000
+#: Of the sessions closed last, how many are listed, and how many of those may keep their rows.
+_CLOSED_LISTED, _CLOSED_IN_PLACE = 20, 3
 
 
 class View(ABC):
@@ -79,18 +83,41 @@ class ListView(View):
 
     def __init__(self, host: Host, *, in_lab: bool) -> None:
         super().__init__(host.activity)
-        self._host, self._in_lab, self._html = host, in_lab, ""
+        self._host, self._in_lab = host, in_lab
+        self._drawn: list[Op] = []
+        #: A session that is closed in plain sight keeps its row.
+        self._seen_open: set[str] = set()
 
     async def _draw(self) -> Frame:
-        listed = [
-            (each, self._host.page_path(each.owner))
-            for each in self._host.summaries()
-            # What unattended runs left behind would crowd out the rest.
-            if each.name and not each.closed and (each.pid or not each.run)
+        listed = [each for each in reversed(self._host.summaries()) if self._lists(each)]
+        self._seen_open |= {each.id for each in listed if not each.closed}
+        closed = sorted((each for each in listed if each.closed), key=self._changed_at)
+        too_old = {each.id for each in closed[:-_CLOSED_LISTED]}
+        in_place = self._seen_open - {each.id for each in closed[:-_CLOSED_IN_PLACE]}
+        rows: dict[str, list[tuple[Summary, str | None]]] = {OPEN: [], CLOSED: []}
+        for each in listed:
+            if each.id not in too_old:
+                group = OPEN if each.id in in_place else CLOSED
+                rows[group].append((each, self._host.page_path(each.owner)))
+        ops: list[Op] = [
+            ("stream", group, "", rows_html(group, sessions, in_lab=self._in_lab))
+            for group, sessions in rows.items()
         ]
-        html = sessions_html(listed, in_lab=self._in_lab)
-        same, self._html = html == self._html, html
-        return Frame(ops=[] if same else [("stream", "root", "", html)])
+        before, self._drawn = self._drawn, ops
+        if not before:  # The lists themselves are drawn once, so that their fold stays as it is.
+            return Frame(ops=[("stream", "root", "", LISTS), *ops])
+        return Frame(ops=[] if ops == before else ops)
+
+    def _lists(self, session: Summary) -> bool:
+        """Leftovers of runs and delegates would crowd out the rest, so few of them are listed."""
+        left_behind = (session.run and not session.pid) or (session.closed and not session.owner)
+        seen = session.id in self._seen_open and (session.closed or session.id in self._host.held)
+        return bool(session.name) and (seen or not left_behind)
+
+    def _changed_at(self, session: Summary) -> float:
+        with contextlib.suppress(OSError):
+            return SessionLog(self._host.folder, session.id).path.stat().st_mtime
+        return session.created_at
 
 
 class InSession(View):

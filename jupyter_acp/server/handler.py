@@ -14,7 +14,9 @@ class AcpHandler(APIHandler):
     async def get(self, path: str) -> None:
         from . import openapi, routing
 
-        method, path = self.request.method or "", path.rstrip("/")
+        # Tornado has unquoted `path`, in which a slash that is part of an id would be lost.
+        quoted = self.request.path.removeprefix(f"{self.base_url}api/acp/")
+        method, path = self.request.method or "", quoted.rstrip("/")
         if (method, path) == ("GET", routing.OPENAPI):
             await self._authorize("read")
             await self.finish(openapi.document())

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 from tornado import web
@@ -90,7 +91,7 @@ def match(method: str, path: str) -> tuple[Route, dict[str, str]]:
     found = [(each, m) for each in ROUTES if (m := each.pattern.fullmatch(path))]
     for each, parts in found:
         if each.method == method:
-            return each, {each.parameters[name]: text for name, text in parts.groupdict().items()}
+            return each, {each.parameters[k]: unquote(v) for k, v in parts.groupdict().items()}
     raise web.HTTPError(405 if found else 404, f"api/acp/{OPENAPI} lists the routes.")
 
 

@@ -33,6 +33,7 @@ _RELAYED = (
     commands.Set,
     commands.Stop,
     commands.Close,
+    commands.Reopen,
     commands.Revoke,
     commands.Reload,
     commands.RerunCode,

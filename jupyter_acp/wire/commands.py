@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
+from ..catalog.form import AgentForm
 from ..transcript.records import Remark
 from ..transcript.session import SessionState
 from ..transcript.shapes import Attachment, Cell, FormValue, JsonSchema, Number
@@ -77,6 +78,36 @@ class SaveAgent(Command[results.AgentCard]):
 
     agent: str
     entry: AgentEntry
+
+
+@command("agent.form")
+class GetAgentForm(Command[AgentForm]):
+    """An agent's entry as the text of a form."""
+
+    agent: str
+
+
+@command("agent.add")
+class AddAgent(Command[None]):
+    """Add an agent, unless its id already stands for one."""
+
+    agent: str
+    saved: AgentForm
+
+
+@command("agent.edit")
+class EditAgent(Command[None]):
+    """Change in the agent file what differs between the form as it was shown and as it is saved."""
+
+    agent: str
+    shown: AgentForm
+    saved: AgentForm
+
+
+@command("agent.enable")
+class EnableAgent(Command[None]):
+    agent: str
+    enabled: bool
 
 
 @command("agent.remove", "DELETE agents/{id}")
@@ -232,6 +263,11 @@ class Close(OnSession[None]):
     """Close a session."""
 
     forget: Annotated[bool, Meta(description="Also delete the session's log.")] = False
+
+
+@command("session.reopen")
+class Reopen(OnSession[None]):
+    """Undo a close. The session is then stopped, and its next prompt resumes."""
 
 
 @command("session.export", "GET sessions/{id}/export")

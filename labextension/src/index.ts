@@ -74,7 +74,7 @@ function activate(
     }
   });
   addCommands(app, palette, notebooks, socket, overview);
-  app.shell.add(new Sidebar(around, serverSettings), 'left', { rank: 450 });
+  app.shell.add(new Sidebar(around, socket), 'left', { rank: 450 });
   if (running) {
     listAsRunning(running, socket, overview, navigation);
   }

@@ -2,6 +2,7 @@
 
 import { Composer } from './view/composer';
 import type { Follower, Host, Name, Params, Result } from './view/host';
+import { keepPlaces } from './view/places';
 import { type Surroundings, View } from './view/view';
 import type { Frame, Target } from './wire';
 
@@ -55,6 +56,9 @@ function render({ model, el }: { model: Model; el: HTMLElement }): () => void {
     'page.open_session': ({ session }) => host.call('widget.select', { session })
   };
   const view = new View(model.get('_target') as Target, { host, actions }, lifetime.signal);
+  if (!(model.get('_target') as Target).session) {
+    keepPlaces(el, lifetime.signal);
+  }
   el.classList.add('jp-acp-widget');
   el.append(view.node, ...(model.get('_composer') ? [new Composer(host).node] : []));
   return () => lifetime.abort();

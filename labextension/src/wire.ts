@@ -4,9 +4,33 @@ export const WIRE_VERSION = 2;
 export const MASK = "••••••";
 
 export interface Commands {
+  'agent.add': {
+    params: { agent: string; saved: AgentForm };
+    result: void;
+  };
+  'agent.edit': {
+    params: { agent: string; shown: AgentForm; saved: AgentForm };
+    result: void;
+  };
+  'agent.enable': {
+    params: { agent: string; enabled: boolean };
+    result: void;
+  };
   'agent.examine': {
     params: { agent?: string | null };
     result: Report;
+  };
+  'agent.form': {
+    params: { agent: string };
+    result: AgentForm;
+  };
+  'agent.remove': {
+    params: { agent: string };
+    result: void;
+  };
+  'agents.list': {
+    params: Record<string, never>;
+    result: Array<AgentCard>;
   };
   'document.reload': {
     params: { path: string };
@@ -115,6 +139,13 @@ export type AgentCard = {
   install: string | null;
   login: string | null;
   entry: Record<string, unknown>;
+};
+
+export type AgentForm = {
+  command: string;
+  args: string;
+  env: string;
+  model: string;
 };
 
 export type CallSnapshot = {

@@ -1,6 +1,7 @@
 """The sidebar, notifications, the Running panel and the palette."""
 
 import json5
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.mock import command_call, prompt_cell
@@ -41,7 +42,83 @@ def test_the_list_of_sessions(lab, mock):
     lab.until(lambda: not alive(mock.log[0]["pid"]))
     sidebar(lab)
     press(card, "Close")
-    expect(card).to_have_count(0)
+    expect(card).to_contain_text("Closed")
+    lab.command("running:show-panel")
+    sidebar(lab).get_by_text("Recently closed").click()
+    expect(lab.page.locator(".jp-acp-closed")).to_contain_text("analysis.ipynb")
+    lab.picture("closed")
+    press(card, "Reopen")
+    expect(card).to_contain_text("Stopped")
+    mock.play([["recall"]])
+    lab.run(1)
+    lab.until(lambda: len(mock.prompts) == 2)
+    expect(card).to_contain_text("Idle2 turns")
+
+
+def places(within):
+    """Where each button that would end something lies, by its row."""
+    return within.evaluate("""area => Object.fromEntries(
+        [...area.querySelectorAll('[data-row] button:last-child')].map(button => {
+            const {x, y} = button.getBoundingClientRect();
+            return [button.closest('li').dataset.row, [x, y]];
+        }))""")
+
+
+@pytest.mark.parametrize("front", ["sidebar", "widget"])
+def test_no_button_moves_while_the_pointer_is_in_the_list(lab, mock, front):
+    def start(name):
+        return lab.server.acp("POST", "sessions", {"command": mock.command, "name": name})["id"]
+
+    def row(id):
+        return area.locator(f"[data-row='{id}']")
+
+    def expect_unmoved():
+        now = places(area)
+        assert [now[id] for id in (old, busy, top)] == [before[id] for id in (old, busy, top)]
+
+    mock.play(
+        [
+            ["wait_for", "go"],
+            ["update", "session_info_update", {"title": "Long " * 20}],
+            ["sleep", 60],
+        ]
+    )
+    old, busy, top = map(start, ("old", "busy", "top"))
+    lab.server.acp("POST", f"sessions/{busy}/turns", {"text": "Go"})
+    lab.open("from jupyter_acp import widgets\nwidgets.SessionList()")
+    if front == "widget":
+        lab.run(0)
+    area = sidebar(lab) if front == "sidebar" else lab.output(0)
+    stop = row(busy).get_by_role("button", name="Stop")
+    stop.hover()
+    before, box = places(area), stop.bounding_box()
+    mock.release("go")
+    new = start("new")
+    lab.server.acp("DELETE", f"sessions/{top}?forget=true")
+    expect(row(busy)).to_contain_text("Long")
+    expect(row(new)).to_contain_text("Idle")
+    expect(row(top)).to_be_hidden()
+    expect_unmoved()
+    for _ in range(2):
+        lab.page.mouse.click(box["x"] + 9, box["y"] + 9)
+        expect(row(busy)).to_contain_text("Idle")
+    expect_unmoved()
+    x, y = before[busy]
+    for _ in range(2):
+        lab.page.mouse.click(x + 9, y + 9)
+        expect(row(busy)).to_contain_text("Closed")
+    lab.picture(f"held-{front}")
+    press(row(busy), "Reopen")
+    expect(row(busy)).to_contain_text("Stopped")
+    expect_unmoved()
+    lab.page.mouse.move(600, 5)
+    expect(row(top)).to_have_count(0)
+    assert list(places(area))[:3] == [new, busy, old]
+    close = row(busy).get_by_role("button", name="Close")
+    close.focus()
+    expect(row(start("newer"))).to_contain_text("Idle")
+    expect(close).to_be_focused()
+    assert "closed" not in [lab.server.acp("GET", f"sessions/{id}")["status"] for id in (old, busy)]
 
 
 def test_a_request_out_of_sight_raises_a_notification_that_leads_to_it(lab, mock):
@@ -95,8 +172,46 @@ def test_agent_cards(lab, mock):
     lab.until(lambda: stored() == {"mine": mock.entry(env={"MY_KEY": "a=secret"}, model="big")})
     press(mine, "Remove")
     press(dialog, "Remove")
-    expect(mine).to_have_count(0)
+    expect(mine).to_be_hidden()
     assert stored() == {}
+
+
+def test_cards_change_only_what_the_user_changed(lab):
+    file = lab.server.config_dir / "acp_agents.json"
+    text = """\
+"rev": {"command": "a"}, // first
+"rev#2": {"type": "custom", "command": "b", "args": ["x\\ny", ""], "default_model": "m"},
+"""
+    file.write_text(text)
+    lab.open("")
+    panel, dialog = sidebar(lab), lab.page.get_by_role("dialog")
+    card = panel.locator(".jp-acp-card", has_text="rev#2")
+    expect(card).to_be_visible()
+    file.write_text(text := text.replace('"b"', '"b", "deny": ["all"]'))
+    press(card, "Disable")
+    expect(card).to_contain_text("Disabled")
+    text = text.replace('"m"', '"m", "enabled": false')
+    assert file.read_text() == text
+    press(card, "Edit")
+    dialog.locator("[name=model]").fill("n")
+    file.write_text(text := text.replace('"all"', '"all", "edit"'))
+    lab.picture("edit")
+    press(dialog, "Save")
+    lab.until(lambda: file.read_text() == text.replace('"m"', '"n"'))
+    press(panel, "Add an agent")
+    dialog.locator("[name=id]").fill("Rev")
+    dialog.locator("[name=command]").fill("c")
+    press(dialog, "Save")
+    expect(dialog).to_contain_text("Rev already names the agent rev")
+    press(dialog, "Cancel")
+    press(card, "Remove")
+    press(dialog, "Remove")
+    expect(card).to_have_count(0)
+    assert file.read_text() == '"rev": {"command": "a"}, // first\n'
+    file.write_text('{"rev": {"command": "a",,}}')
+    press(panel.locator("[data-row='agent rev']"), "Disable")
+    expect(panel.get_by_text("line 1")).to_be_in_viewport()
+    lab.picture("mistake")
 
 
 def test_palette_commands(lab, mock):

@@ -3,12 +3,13 @@
 import asyncio
 import os
 import time
+from functools import partial
 
 from ... import catalog
 from ..._version import __version__
-from ...catalog import Launch, redaction
+from ...catalog import Launch, agent_file, lookup, redaction
+from ...catalog.form import AgentForm, applied, form_of
 from ...errors import AcpError, AuthRequiredError
-from ...transcript.spec import AgentEntry
 from ...transcript.values import Json, mapping, string
 from ...wire import commands
 from ...wire.results import AgentCard, Report
@@ -24,7 +25,7 @@ async def list_agents(caller: Caller, command: commands.ListAgents) -> list[Agen
 
 @HANDLERS.add
 async def save_agents(caller: Caller, command: commands.SaveAgents) -> list[AgentCard]:
-    await asyncio.to_thread(_save, command.entries)
+    await asyncio.to_thread(catalog.save_all, command.entries)
     return await asyncio.to_thread(_cards)
 
 
@@ -35,8 +36,31 @@ async def get_agent(caller: Caller, command: commands.GetAgent) -> AgentCard:
 
 @HANDLERS.add
 async def save_agent(caller: Caller, command: commands.SaveAgent) -> AgentCard:
-    await asyncio.to_thread(_save, {command.agent: command.entry})
+    await asyncio.to_thread(catalog.save, command.agent, command.entry)
     return await asyncio.to_thread(_card, command.agent)
+
+
+@HANDLERS.add
+async def get_form(caller: Caller, command: commands.GetAgentForm) -> AgentForm:
+    return form_of((await asyncio.to_thread(_card, command.agent)).entry)
+
+
+@HANDLERS.add
+async def add_agent(caller: Caller, command: commands.AddAgent) -> None:
+    entry = applied({}, form_of({}), command.saved)
+    await asyncio.to_thread(agent_file.add, command.agent, entry)
+
+
+@HANDLERS.add
+async def edit_agent(caller: Caller, command: commands.EditAgent) -> None:
+    change = partial(applied, shown=command.shown, saved=command.saved)
+    await asyncio.to_thread(agent_file.edit, command.agent, change)
+
+
+@HANDLERS.add
+async def enable_agent(caller: Caller, command: commands.EnableAgent) -> None:
+    switch = {"enabled": command.enabled}
+    await asyncio.to_thread(agent_file.edit, command.agent, lambda entry: entry | switch)
 
 
 @HANDLERS.add
@@ -98,10 +122,5 @@ def _cards() -> list[AgentCard]:
 
 
 def _card(name: str) -> AgentCard:
-    spec = catalog.load().get(name) or catalog.find(name)
+    spec = lookup.named(name)
     return next(each for each in _cards() if each.id == spec.id)
-
-
-def _save(entries: dict[str, AgentEntry]) -> None:
-    stored = catalog.user_entries()
-    catalog.save_all({id: redaction.restore(e, stored.get(id, {})) for id, e in entries.items()})

@@ -11,6 +11,7 @@ from ...transcript.fold import fold
 from ...transcript.session import SessionState
 from ...transcript.snapshot import RequestSnapshot, request_snapshot
 from ...wire import commands
+from ...wire.origin import Place
 from ...wire.results import (
     BackgroundJob,
     Card,
@@ -155,8 +156,28 @@ async def stop_job(caller: Caller, command: commands.StopJob) -> None:
 async def close(caller: Caller, command: commands.Close) -> None:
     if command.forget:
         await _delete(caller.host.claim(command.session))
-    elif not caller.host.find(command.session).state.closed:
-        await caller.host.claim(command.session).close()
+        return
+    async with _closing(caller, command.session):
+        if not caller.host.find(command.session).state.closed:
+            await caller.host.claim(command.session).close()
+
+
+@HANDLERS.add
+async def reopen(caller: Caller, command: commands.Reopen) -> None:
+    host = caller.host
+    card = host.find(command.session).summary()
+    place = Place(card.owner or "", card.run)
+    async with _closing(caller, card.id), host.naming(card.name, place):
+        if not host.find(card.id).state.closed:
+            return
+        if host.named(card.name, place):
+            raise UsageError(f"Another session there is now called {card.name!r}. Close it first.")
+        session = host.claim(card.id)
+        with session.journal.editing() as state:
+            state.closed = False
+        session.holders = {c: kernel for c, kernel in session.holders.items() if not c.closed}
+        if not session.holders:  # Any process may take it up.
+            host.release(session)
 
 
 @HANDLERS.add
@@ -174,6 +195,11 @@ async def export(caller: Caller, command: commands.Export) -> str:
     records = {number: journal.shown_records(number) for number in journal.index}
     turns = (fold(number, each) for number, each in records.items())
     return await asyncio.to_thread(lambda: "".join(draw_export(command.kind, card, turns)))
+
+
+def _closing(caller: Caller, session_id: str) -> asyncio.Lock:
+    """A session shows as closed before its agent has gone, and must not be reopened until then."""
+    return caller.host.naming(session_id, Place(""))
 
 
 def _details(session: Session) -> dict[str, Any]:

@@ -1,16 +1,17 @@
 /** The sidebar of sessions and agents, and our rows in the Running panel. */
 
 import type { IRunningSessionManagers } from '@jupyterlab/running';
-import type { ServerConnection } from '@jupyterlab/services';
 import { Widget } from '@lumino/widgets';
 
 import { element } from '../view/dom';
 import type { Host } from '../view/host';
+import { keepPlaces } from '../view/places';
 import { type Surroundings, View } from '../view/view';
 import { AgentCards } from './agents';
 import { agentIcon } from './icon';
 import type { Navigation } from './navigation';
 import type { Overview } from './overview';
+import type { Socket } from './socket';
 
 /** It asks the server for nothing while it is hidden. */
 export class Sidebar extends Widget {
@@ -20,13 +21,14 @@ export class Sidebar extends Widget {
 
   constructor(
     private _around: Surroundings,
-    settings: ServerConnection.ISettings
+    socket: Socket
   ) {
     super({ node: element('section', 'jp-acp-sidebar') });
     this.id = 'jp-acp-sidebar';
     this.node.ariaLabel = 'Agents';
     Object.assign(this.title, { icon: agentIcon, caption: 'Agents' });
-    this._cards = new AgentCards(settings);
+    this._cards = new AgentCards(socket);
+    socket.connected.connect(() => this.isVisible && void this._cards.refresh());
     const heading = (text: string) => element('h2', '', text);
     this.node.append(heading('Sessions'), this._sessions, heading('Agents'), this._cards.node);
   }
@@ -34,6 +36,7 @@ export class Sidebar extends Widget {
   protected onAfterShow(): void {
     this._shown = new AbortController();
     this._sessions.replaceChildren(new View({ form: 'lab' }, this._around, this._shown.signal).node);
+    keepPlaces(this.node, this._shown.signal);
     void this._cards.refresh();
   }
 
