@@ -2,7 +2,9 @@
 
 import asyncio
 import os
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -24,11 +26,41 @@ class Page:
     documents: dict[str, str]
 
 
+@dataclass
+class Outline:
+    """What pages have said of a notebook, saved or not. A turn is named as "ID/NUMBER"."""
+
+    #: When a page first had the notebook open.
+    since: float = field(default_factory=time.time)
+    #: The ids of the sessions that it has had, of which some may since have been closed.
+    sessions: set[str] = field(default_factory=set)
+    #: For each cell, the one that was last seen right above it.
+    previous: dict[str, str | None] = field(default_factory=dict)
+    #: When each turn was first shown.
+    shown_at: dict[str, float] = field(default_factory=dict)
+    removed: set[str] = field(default_factory=set)
+
+    def take(self, cells: list[str], shown: list[str], removed: list[str]) -> None:
+        cells = list(dict.fromkeys(cells))  # A repeated id would lead `above` in a circle.
+        self.previous.update(zip(cells, [None, *cells], strict=False))
+        self.shown_at = dict.fromkeys(shown, time.time()) | self.shown_at
+        self.removed = self.removed.union(removed).difference(shown)
+
+    def above(self, cell: str) -> list[str]:
+        """Nearest first."""
+        found = [cell]
+        while (previous := self.previous[found[-1]]) is not None:
+            found.append(previous)
+        return found[1:]
+
+
 class Pages:
     def __init__(self) -> None:
         self._pages: dict[Channel, Page] = {}
         #: Kept after a page has gone, because the cells that it queued still run.
         self.clients: set[str] = set()
+        #: By notebook. They outlive their pages too, so that the next can put back what was lost.
+        self.outlines: defaultdict[str, Outline] = defaultdict(Outline)
 
     def announce(self, page: Page) -> None:
         self._pages[page.channel] = page
@@ -55,6 +87,7 @@ class Pages:
         return None
 
     def reload(self, path: str) -> None:
+        """Have each page take what the file now holds, as an edit to its open document."""
         for page in self.showing(path):
             page.channel.notify(ReloadDocument(page.documents[os.path.realpath(path)]))
 

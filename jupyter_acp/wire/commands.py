@@ -523,6 +523,26 @@ class Announce(Command[None]):
     documents: list[str]
 
 
+@command("page.outline")
+class ReportOutline(Command[None]):
+    """A notebook's cell ids in order, and its turns, each as "ID/NUMBER"."""
+
+    path: str
+    cells: list[str]
+    shown: list[str]
+    removed: list[str]
+    #: The page has closed it, and so gives up what it had not saved.
+    closed: bool = False
+
+
+@command("page.unsaved")
+class ListUnsaved(Command[list[results.UnsavedRun]]):
+    """What has run in a notebook since its file was saved, from top to bottom."""
+
+    path: str
+    saved_at: float
+
+
 @command("page.find")
 class IsPage(Command[bool]):
     """Whether this kernel's caller, `client`, is a page that has announced itself."""

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from ..catalog import AgentInfo
 from ..transcript.entries import PlanItem
 from ..transcript.settings import Setting
-from ..transcript.shapes import Attachment, Cell, ErrorInfo
+from ..transcript.shapes import Attachment, ErrorInfo
 from ..transcript.snapshot import CallSnapshot, RequestSnapshot, TurnSnapshot
 from ..transcript.spec import AgentEntry
 
@@ -177,6 +177,20 @@ class Marker(Struct):
     reused: bool
 
 
+class UnsavedRun(Struct, kw_only=True):
+    """The latest execution of a prompt cell, with turns that the notebook's file may lack."""
+
+    id: str
+    source: str
+    #: The page that ran it.
+    client: str
+    #: The ids of the cells that were above it, nearest first.
+    above: list[str]
+    #: All of its turns, each as "ID/NUMBER".
+    turns: list[str]
+    unsaved: list[Marker]
+
+
 class Change(Struct, omit_defaults=True):
     """More "text", more "thought", or a "tool_call" or the "plan" in its latest state."""
 
@@ -209,8 +223,8 @@ class Frame(Struct, kw_only=True):
 class TurnSummary(Struct):
     turn: int
     version: int | None
-    ended_at: float | None
-    cell: Cell
+    #: The page whose cell sent it, if a cell did.
+    client: str | None
 
 
 class Waiting(Struct):

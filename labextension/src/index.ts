@@ -9,9 +9,9 @@ import { addCellBelow, decorate, locate, runCell } from './lab/cells';
 import { addCommands } from './lab/commands';
 import { Documents } from './lab/documents';
 import { Navigation } from './lab/navigation';
-import { OutputKeeper } from './lab/outputs';
 import { Overview } from './lab/overview';
 import { MIME, TurnRenderer } from './lab/renderer';
+import { Restorer } from './lab/restorer';
 import { listAsRunning, Sidebar } from './lab/sidebar';
 import { Socket } from './lab/socket';
 import { messageOf } from './view/dom';
@@ -26,9 +26,9 @@ function activate(
   palette: ICommandPalette | null,
   running: IRunningSessionManagers | null
 ): void {
-  const { serverSettings } = app.serviceManager;
+  const { contents, serverSettings } = app.serviceManager;
   const socket = new Socket(serverSettings);
-  const [overview, documents] = [new Overview(socket), new Documents(socket)];
+  const [overview, documents] = [new Overview(socket), new Documents(socket, contents)];
   const around: Surroundings = {
     host: socket,
     typeset: formula => registry.latexTypesetter?.typeset(formula),
@@ -60,12 +60,18 @@ function activate(
     { safe: true, mimeTypes: [MIME], createRenderer: options => new TurnRenderer(options, around) },
     0
   );
+  const restoring = new WeakSet<object>();
   notebooks.widgetAdded.connect(async (_, panel) => {
+    const { context } = panel;
     documents.add(panel);
-    await panel.context.ready;
+    await context.ready;
     decorate(panel);
     await panel.sessionContext.ready;
-    new OutputKeeper(panel, socket, overview);
+    // The views of one notebook share its context.
+    if (!restoring.has(context) && !context.isDisposed) {
+      restoring.add(context);
+      new Restorer(context, socket, overview);
+    }
   });
   editors?.widgetAdded.connect((_, editor) => documents.add(editor));
   overview.terminalOpened.connect((_, name) => {

@@ -72,6 +72,10 @@ export interface Commands {
     params: { session: string; name: string };
     result: void;
   };
+  'page.outline': {
+    params: { path: string; cells: Array<string>; shown: Array<string>; removed: Array<string>; closed?: boolean };
+    result: void;
+  };
   'page.overview': {
     params: { after?: number | null };
     result: Holdings;
@@ -79,6 +83,10 @@ export interface Commands {
   'page.run_again': {
     params: { session: string; turn: number };
     result: void;
+  };
+  'page.unsaved': {
+    params: { path: string; saved_at: number };
+    result: Array<UnsavedRun>;
   };
   'session.cancel': {
     params: { session: string };
@@ -168,13 +176,6 @@ export type CallSnapshot = {
   abandoned: boolean;
   jupyter_tool: string;
   notebook_tool: ToolUse | null;
-};
-
-export type Cell = {
-  client?: string;
-  id?: string;
-  run?: string;
-  source?: string;
 };
 
 export type Change = {
@@ -319,8 +320,16 @@ export type ToolUse = {
 export type TurnSummary = {
   turn: number;
   version: number | null;
-  ended_at: number | null;
-  cell: Cell;
+  client: string | null;
+};
+
+export type UnsavedRun = {
+  id: string;
+  source: string;
+  client: string;
+  above: Array<string>;
+  turns: Array<string>;
+  unsaved: Array<Marker>;
 };
 
 export type Waiting = {

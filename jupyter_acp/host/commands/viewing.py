@@ -136,9 +136,8 @@ def _overview(host: Host, session: Session) -> SessionSummary:
     journal = session.journal
     turns = []
     for turn in (*journal.recent, *journal.unfinished.values()):
-        # The cell is the true one, since a page may have to put it back into its notebook.
         version = journal.shown(turn.number).version if turn.done else None
-        turns.append(TurnSummary(turn.number, version, turn.ended_at, turn.cell))
+        turns.append(TurnSummary(turn.number, version, turn.cell.get("client")))
     waiting = [
         Waiting(key, each.turn.number, each.shown.title[:200])
         for key, each in session.requests.open.items()

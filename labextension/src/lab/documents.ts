@@ -1,13 +1,16 @@
 /** Tells the host what this page has open, and does what agents' tools ask of those documents. */
 
 import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
-import type { IDocumentWidget } from '@jupyterlab/docregistry';
+import type { DocumentRegistry, IDocumentWidget } from '@jupyterlab/docregistry';
 import type { IOutput } from '@jupyterlab/nbformat';
 import { NotebookPanel } from '@jupyterlab/notebook';
+import type { Contents } from '@jupyterlab/services';
 
 import type { Params } from '../view/host';
 import type { NotebookCell, Output } from '../wire';
 import { addCell, beginUndoStep } from './cells';
+import { notebookFormat, textFormat } from './formats';
+import { type Format, Refresher } from './refresher';
 import type { Handlers, Socket } from './socket';
 
 /** Enough of each output for the host, which shortens it further. */
@@ -15,18 +18,21 @@ const OUTPUT_CHARACTERS = 50_000;
 
 export class Documents {
   private _open = new Set<IDocumentWidget>();
+  /** By context, which the views of one document share. */
+  private _refreshers = new Map<DocumentRegistry.Context, Refresher<unknown>>();
 
-  constructor(private _socket: Socket) {
+  constructor(
+    private _socket: Socket,
+    private _contents: Contents.IManager
+  ) {
     _socket.connected.connect(() => this._announce());
     const handlers: Handlers = {
       'document.unsaved': ({ path }) => {
         const model = this._find(path).context.model;
         return model.dirty ? model.toString() : null;
       },
-      'document.reload': ({ path }) => {
-        const { context } = this._find(path);
-        return context.model.dirty ? undefined : context.revert();
-      },
+      'document.reload': ({ path }) =>
+        this._refreshers.forEach((each, context) => context.path === path && each.refresh()),
       'notebook.read': at => this._read(at),
       'notebook.insert': insertion => this._insert(insertion),
       'notebook.edit': at => {
@@ -54,6 +60,23 @@ export class Documents {
     widget.context.sessionContext.kernelChanged.connect(announce);
     widget.disposed.connect(() => this._open.delete(widget) && announce());
     announce();
+    const { context } = widget;
+    if (!this._refreshers.has(context)) {
+      this._refreshers.set(context, new Refresher(context, this._format(widget), this._contents));
+      context.disposed.connect(() => this._refreshers.delete(context));
+    }
+  }
+
+  private _format(widget: IDocumentWidget): Format<unknown> {
+    if (!(widget instanceof NotebookPanel)) {
+      return textFormat(widget.context as DocumentRegistry.CodeContext);
+    }
+    const { context } = widget;
+    return notebookFormat(context.model, () => {
+      const views = [...this._open].filter(each => each.context === context) as NotebookPanel[];
+      const front = views.find(each => each.node.contains(document.activeElement)) ?? views[0];
+      return front?.content.activeCell?.model.id;
+    });
   }
 
   /** A kernel picks how to show a turn by whether its caller's id has been announced. */

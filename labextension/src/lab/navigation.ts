@@ -49,11 +49,11 @@ export class Navigation {
   }
 
   private async _reveal(session: SessionSummary, waiting: Waiting): Promise<void> {
-    const inCell = session.turns.some(each => each.turn === waiting.turn && each.cell.id);
+    const inCell = session.turns.some(each => each.turn === waiting.turn && each.client);
     const panel = inCell && session.path ? await this.openNotebook(session.path) : null;
     if (panel instanceof NotebookPanel) {
       await panel.revealed;
-      const shown = turnOutputs(panel).find(
+      const shown = turnOutputs(panel.model).find(
         ({ marker }) => marker.session === session.id && marker.turn === waiting.turn
       );
       const cell = panel.content.widgets.find(each => each.model === shown?.cell);
