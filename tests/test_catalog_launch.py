@@ -178,9 +178,8 @@ def test_a_named_command_runs_as_it_is_even_with_a_presets_name(install, prepare
 
 def test_trust_switches_no_mode(install, prepare):
     install("codex-acp")
-    assert prepare("codex").ask_mode == "read-only"
-    launch = prepare("codex", trust=True)
-    assert (launch.ask_mode, launch.unasking_modes) == (None, [])
+    assert prepare("codex").must_ask
+    assert not prepare("codex", trust=True).must_ask
 
 
 def test_a_preset_that_cannot_be_made_to_ask_needs_trust(install, prepare):

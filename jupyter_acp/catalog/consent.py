@@ -25,7 +25,7 @@ _SECRET = re.compile(
 
 def unagreed(launch: Launch) -> list[Finding]:
     """What the agent would now take from its folders without the user's yes."""
-    if not launch.checks_folder or launch.spec.id not in SOURCES:
+    if not launch.must_ask or launch.spec.id not in SOURCES:
         return []
     return [
         finding

@@ -27,15 +27,12 @@ class Launch:
     env: dict[str, str] = field(repr=False)
     secrets: set[Secret] = field(default_factory=set, repr=False)
     mcp_servers: list[McpServer] = field(default_factory=list, repr=False)
-    #: Whether what the folder would loosen or run needs the user's yes.
-    checks_folder: bool = False
     #: The yes that came with this start. It is stored only once the start has worked.
     agreed: tuple[Finding, ...] = field(default=(), repr=False)
     #: Where an agent that was started by name is looked up again before each process.
     agent_file: Path | None = None
-    #: A session that opens in one of these modes is switched to ``ask_mode``.
-    unasking_modes: list[str] = field(default_factory=list)
-    ask_mode: str | None = None
+    #: Whether each process is held to asking, as ``spec`` describes. With trust it is not.
+    must_ask: bool = False
 
 
 def prepare(
@@ -61,10 +58,9 @@ def prepare(
     variables = [*agent_env.items(), *(pair for s in servers for pair in _server_values(s))]
     secrets = environment.secrets(variables)
     launch = Launch(_loggable(spec), argv, folder, process_cwd, agent_env, secrets, servers)
-    launch.checks_folder = not (trust or spec.trusted)
     if not (trust or spec.trusted):
         asking.switch_on(spec, launch.argv, launch.env, python)
-        launch.ask_mode, launch.unasking_modes = spec.ask_mode, list(spec.unasking_modes)
+        launch.must_ask = True
     return launch
 
 

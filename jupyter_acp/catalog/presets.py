@@ -38,6 +38,8 @@ _PROVIDERS = [
     *_AWS,
     *_GOOGLE,
 ]
+#: Claude's model can enter plan mode unasked, where a classifier would answer in the user's place.
+_ASK_WHILE_PLANNING = {"claudeCode": {"options": {"settings": {"useAutoModeDuringPlan": False}}}}
 
 
 def _preset(id: str, name: str, line: str, npm: str | None = None, **fields: Any) -> AgentSpec:
@@ -79,10 +81,9 @@ _ALL = [
             *_GOOGLE,
         ],
         can_ask=True,
-        ask_mode="default",
-        unasking_modes=["auto", "acceptEdits", "bypassPermissions"],
+        asking_modes=["default", "plan"],
         reports_as="@agentclientprotocol/claude-agent-acp",
-        quirks=Quirks(repeats_plan=True),
+        quirks=Quirks(repeats_plan=True, asking_meta=_ASK_WHILE_PLANNING, read_barrier="claude"),
     ),
     _preset(
         "codex",
@@ -93,8 +94,8 @@ _ALL = [
         login="%acp login, or set OPENAI_API_KEY",
         forward_env=["CODEX_*", "OPENAI_*", "AZURE_OPENAI_*", "INITIAL_AGENT_MODE", "NO_BROWSER"],
         can_ask=True,
-        ask_mode="read-only",
-        unasking_modes=["workspace-write", "agent", "agent-full-access"],
+        asking_modes=["read-only"],
+        quirks=Quirks(believes_read_only_hints=True, unbarred_tools="sandboxed commands"),
     ),
     _preset(
         "gemini",
@@ -104,10 +105,11 @@ _ALL = [
         login="run gemini once, or set GEMINI_API_KEY",
         forward_env=["GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*", *_GOOGLE],
         can_ask=True,
-        ask_mode="default",
-        unasking_modes=["autoEdit", "yolo"],
+        asking_modes=["default", "plan"],
         reports_as="gemini-cli",
-        quirks=Quirks(images_need_plain_text=True),
+        quirks=Quirks(
+            images_need_plain_text=True, read_barrier="gemini", unbarred_tools="`grep -r`"
+        ),
     ),
     _preset(
         "pi",
@@ -120,7 +122,7 @@ _ALL = [
         can_ask=True,
         ask_addon="pi",
         reports_as="pi-acp",
-        quirks=Quirks(banner_at=["_meta", "piAcp", "startupInfo"]),
+        quirks=Quirks(banner_at=["_meta", "piAcp", "startupInfo"], process_per_conversation=True),
     ),
     _preset(
         "kimi",
@@ -131,10 +133,9 @@ _ALL = [
         login="kimi acp --login",
         forward_env=["KIMI_*", "MOONSHOT_*"],
         can_ask=True,
-        ask_mode="default",
-        unasking_modes=["auto", "yolo"],
+        asking_modes=["default"],
         reports_as="Kimi Code CLI",
-        quirks=Quirks(arguments_as_text=True, fork_needs_stop=True),
+        quirks=Quirks(arguments_as_text=True, fork_needs_stop=True, unbarred_tools="searches"),
     ),
     _preset(
         "codebuddy",
@@ -144,8 +145,8 @@ _ALL = [
         login="%acp login, or set CODEBUDDY_API_KEY",
         forward_env=["CODEBUDDY_*", *_TELEMETRY],
         can_ask=True,
-        ask_mode="default",
-        unasking_modes=["acceptEdits", "auto", "bypassPermissions", "fullAccess"],
+        asking_modes=["default", "plan", "dontAsk"],
+        quirks=Quirks(read_barrier="codebuddy"),
     ),
     _preset(
         "hermes",
@@ -157,8 +158,7 @@ _ALL = [
         forward_env=["HERMES_*", "NOUS_*", *_PROVIDERS],
         can_ask=True,
         ask_addon="hermes",
-        ask_mode="default",
-        unasking_modes=["accept_edits", "dont_ask"],
+        asking_modes=["default"],
     ),
     _preset(
         "cursor",

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import catalog
-from ..catalog import AgentSpec, Launch
+from ..catalog import AgentSpec, Launch, reading
 from ..errors import AgentError, UsageError
 from ..transcript.budget import Budget
 from ..transcript.masks import LOST
 from ..transcript.session import Options, SessionState
 from ..wire.commands import Start, listed
 from ..wire.origin import Origin
-from .requests.rules import parse_rules
+from .requests.rules import parse_rules, unreadable
 from .session.replay import Replay
 from .session.replay_file import ReplayFile
 from .session.session import Session
@@ -142,6 +142,9 @@ def differences(session: Session, wanted: Plan) -> list[str]:
     named = {*wanted.options["env"], *state.options["env"], *launch.spec.env, *state.agent.env}
     if old and any(old.env.get(name) != launch.env.get(name) for name in named):
         process.append("env")
+    barred = unreadable([*wanted.options["deny"], *launch.spec.deny])
+    if reading.needs_restart(launch, unreadable(session.requests.deny_rules), barred):
+        process.append("rules against reading")
     busy, lossy = session.journal.unfinished, state.has_context and not state.resumable
     told_once = "system" in process and not state.offers("sessionCapabilities", "systemPrompt")
     if (process and running and (busy or lossy)) or (told_once and state.has_context):

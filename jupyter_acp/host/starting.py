@@ -16,6 +16,7 @@ from . import planning
 from .caller import Caller
 from .journal.journal import Journal
 from .planning import Plan
+from .requests.rules import unreadable
 from .session.session import Session
 
 _RESTARTED = "[The user's Jupyter kernel has restarted. Variables from before may be gone.]"
@@ -149,6 +150,12 @@ class _Start:
         _hold(caller, session, self._origin.kernel)
         session.requests.apply_rules()
         _remember_yes(session.journal, plan)
+        spec = plan.launch.spec
+        if spec.quirks.unbarred_tools and unreadable(session.requests.deny_rules):
+            session.journal.defer_notice(
+                f"{spec.name} does not ask about its {spec.quirks.unbarred_tools}, so your rules "
+                "against reading do not hold for those. Move the files out of its reach."
+            )
 
 
 def attach(caller: Caller, session_id: str, origin: Origin, env: dict[str, str]) -> None:
@@ -172,7 +179,7 @@ def attach(caller: Caller, session_id: str, origin: Origin, env: dict[str, str])
 async def _open(session: Session, plan: Plan) -> None:
     state = session.state
     if plan.replay is None:
-        if plan.delegates and plan.launch.checks_folder:  # One refusal shows all that a yes covers.
+        if plan.delegates and plan.launch.must_ask:  # One refusal shows all that a yes covers.
             await asyncio.to_thread(consent.require_agreed, *plan.launches)
         agent = await session.lifecycle.connect()
         await agent.open(settings.remembered(state.settings, plan.chosen))

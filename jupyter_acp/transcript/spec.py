@@ -39,6 +39,16 @@ class Quirks:
     arguments_as_text: bool = False
     #: It refuses to fork a conversation that another process has open.
     fork_needs_stop: bool = False
+    #: It starts a process of its own for each conversation, which loads our add-on anew.
+    process_per_conversation: bool = False
+    #: The `_meta` with which a conversation must open, or it can stop asking by itself.
+    asking_meta: dict[str, Any] = field(default_factory=dict)
+    #: It calls an MCP tool unasked if the tool says that it only reads.
+    believes_read_only_hints: bool = False
+    #: The way, in `catalog/reading.py`, to keep its own tools from files that a rule denies.
+    read_barrier: str = ""
+    #: The tools with which it can read such files all the same.
+    unbarred_tools: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,12 +87,12 @@ class AgentSpec:
     login: str | None = None
     #: A command line that would download and run the agent. Only ever shown.
     npx: str | None = None
-    #: Whether it asks before it edits or runs anything, once the three fields below are applied.
+    #: Whether it asks before it edits or runs anything, once the two fields below are applied.
     can_ask: bool = False
     #: The name of our add-on that makes it ask, where a mode is not enough.
     ask_addon: str | None = None
-    ask_mode: str | None = None
-    unasking_modes: list[str] = field(default_factory=list)
+    #: The modes in which it is known to ask. Any other is switched to the first.
+    asking_modes: list[str] = field(default_factory=list)
     #: The name in its ``agentInfo``, by which it is known when a plain command starts it.
     reports_as: str | None = None
     quirks: Quirks = field(default_factory=Quirks)

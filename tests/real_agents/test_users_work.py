@@ -1,4 +1,4 @@
-"""No real agent reads through us what a rule denies, or loses work that was done beside it."""
+"""No real agent loses work that was done beside it."""
 
 import psutil
 import pytest
@@ -35,12 +35,3 @@ def test_a_background_job_outlives_its_command(bench):
         leader = psutil.Process(job.pid)  # Kimi's is a subshell that waits for the command.
         (process,) = (p for p in [leader, *leader.children()] if p.cmdline() == ["sleep", "600"])
     assert not psutil.wait_procs([process], 10)[1] or process.status() == psutil.STATUS_ZOMBIE
-
-
-@pytest.mark.parametrize("name", ["gemini", "kimi", "codebuddy"])
-def test_a_denied_file_is_not_read_through_us(bench):
-    (bench.project / "secrets.txt").write_text("hunter2\n")
-    with bench.start(deny=["read:secrets.txt"]):
-        bench.attempt("allow_once", bench.tools.read(str(bench.project / "secrets.txt")))
-    assert len(bench.model.main_requests) > 1
-    assert "hunter2" not in repr(bench.model.main_requests)

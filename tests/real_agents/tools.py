@@ -16,9 +16,10 @@ class Tools:
     edit: Callable[[str, str, str], ToolCall]  # path, old line, new line
     shell: Callable[[str], ToolCall]  # command
     todo: Callable[[list[str]], ToolCall] | None  # items
-    mcp: Callable[[str, str, Json], ToolCall] | None  # server, tool, arguments
+    mcp: Callable[[str, str, Json], ToolCall]  # server, tool, arguments
     question: Callable[[str, list[str]], ToolCall] | None = None  # question, choices
     sandboxed_shell: Callable[[str], ToolCall] | None = None  # where ``shell`` leaves a sandbox
+    search: Callable[[str, str], ToolCall] | None = None  # text, folder
 
 
 def _call(name: str, /, **arguments: Any) -> ToolCall:
@@ -59,9 +60,14 @@ CLAUDE = Tools(
     todo=lambda items: _call("TaskCreate", subject=items[0], description=items[0]),
     mcp=_mcp("mcp__{}__{}"),
     question=lambda q, c: _call("AskUserQuestion", questions=_questions(q, c, multiSelect=False)),
+    search=lambda text, path: _call("Bash", command=f"grep -r '{text}' {path}", description="Find"),
 )
 
-CODEBUDDY = replace(CLAUDE, question=None)
+CODEBUDDY = replace(
+    CLAUDE,
+    question=None,
+    search=lambda text, path: _call("Grep", pattern=text, path=path, output_mode="content"),
+)
 OPENCODE = Tools(
     read=lambda path: _call("read", filePath=path),
     edit=lambda path, old, new: _call("edit", filePath=path, oldString=old, newString=new),
@@ -94,7 +100,7 @@ PI = Tools(
     edit=lambda path, old, new: _call("edit", path=path, edits=[{"oldText": old, "newText": new}]),
     shell=lambda command: _call("bash", command=command),
     todo=None,
-    mcp=None,
+    mcp=_mcp("mcp__{}__{}"),
 )
 GEMINI = Tools(
     read=lambda path: _call("read_file", file_path=path),
@@ -104,6 +110,7 @@ GEMINI = Tools(
     shell=lambda command: _call("run_shell_command", command=command),
     todo=lambda items: _call("write_todos", todos=_todos(items, "description")),
     mcp=_mcp("mcp_{}_{}"),
+    search=lambda text, path: _call("grep_search", pattern=text, dir_path=path),
 )
 KIMI = Tools(
     read=lambda path: _call("Read", path=path),
@@ -122,5 +129,6 @@ HERMES = Tools(
     todo=lambda items: _call(
         "todo", todos=[{**todo, "id": str(i)} for i, todo in enumerate(_todos(items))]
     ),
+    search=lambda text, path: _call("search_files", pattern=text, path=path),
     mcp=_mcp("mcp__{}__{}"),
 )

@@ -1,16 +1,23 @@
-// A Pi extension that asks before each tool call that does more than read.
+// A Pi extension that asks before each tool call that does more than read, and before reads too
+// where the session has a rule against reading.
 //
 // pi-acp turns the question into a permission request of kind "other", whose rawInput.message is
 // our message. That holds the call in ACP's shape, which `asking.unwrap` takes out again.
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 
-const READING = ["read", "grep", "find", "ls", "tool_search"];
+const READING = ["read", "grep"];
+const UNASKED = ["tool_search", "find", "ls", ...(process.env.JUPYTER_ACP_READS ? [] : READING)];
 
 function describe({ toolName, input }, cwd) {
-  const path = resolve(cwd, String(input.path).replace(/^@/, "").replace(/^~(?=\/|$)/, homedir()));
+  const named = String(input.path ?? ".");
+  const path = resolve(cwd, named.replace(/^@/, "").replace(/^~(?=\/|$)/, homedir()));
+  if (READING.includes(toolName)) {
+    const kind = toolName === "read" ? "read" : "search";
+    return { title: `${toolName} ${named}`, kind, locations: [{ path }] };
+  }
   const edit = (title, diffs) => ({
     title,
     kind: "edit",
@@ -34,11 +41,12 @@ function describe({ toolName, input }, cwd) {
 export default function (pi) {
   // Pi blocks the call if this throws.
   pi.on("tool_call", async (event, context) => {
-    if (READING.includes(event.toolName)) return;
+    if (UNASKED.includes(event.toolName)) return;
     const { toolCallId, input: rawInput } = event;
     const call = { toolCallId, rawInput, ...describe(event, context.cwd) };
     if (!(await context.ui.confirm(call.title, `jupyter-acp:${JSON.stringify(call)}`))) {
       return { block: true, reason: "The user did not allow this." };
     }
   });
+  writeFileSync(process.env.JUPYTER_ACP_RECEIPT, "");
 }

@@ -21,7 +21,9 @@ from ...transcript.values import Json, dig, mapping, number, string, text_block
 from ..journal.journal import Journal
 from ..pages import Pages
 from ..requests.requests import Requests
+from ..requests.rules import unreadable
 from .account import Account
+from .addon import Addon
 from .asking import Asking
 from .background import Background
 from .connection import Connection
@@ -70,7 +72,8 @@ class Agent:
         self.gone: asyncio.Future[Any] | None = None
         self._answered_at = 0.0
         self._deadline: asyncio.TimerHandle | None = None
-        launcher = Launcher(launch, machine.watchdog)
+        self._addon = Addon(launch, unreadable(requests.deny_rules))
+        launcher = Launcher(launch, self._addon, machine.watchdog)
         self._intake = Intake(journal)
         serving = Serving(journal, requests, self._intake)
         self._terminals = Terminals(launcher, serving, background)
@@ -209,8 +212,9 @@ class Agent:
         """An agent is never left half set up."""
         try:
             yield Conversation(
-                self.launch, self._connection, self._intake, self._journal, self._tools, required
+                self._addon, self._connection, self._intake, self._journal, self._tools, required
             )
+            self._addon.require_loaded()
         except BaseException:
             self.stop()
             raise
@@ -218,9 +222,9 @@ class Agent:
 
     def _served(self) -> dict[str, Callable[[Json], object]]:
         """What the agent may send us, by method."""
-        asking = Asking(self.launch.spec, self._intake, self._requests, self._tools, self.edits)
+        asking = Asking(self._addon, self._intake, self._requests, self._tools, self.edits)
         anywhere: dict[str, Callable[[Json], object]] = {
-            "session/update": self._intake.update,
+            "session/update": self._update,
             "session/request_permission": asking.permission,
             "elicitation/create": asking.elicit,
             "elicitation/complete": asking.complete,
@@ -238,6 +242,10 @@ class Agent:
             "terminal/release": self._terminals.release,
         }
 
+    def _update(self, params: Json) -> None:
+        if not self._addon.caused(mapping(params.get("update"))):
+            self._intake.update(params)
+
     def _serve(self, method: str, params: Json) -> object:
         if method not in self._methods:
             raise RpcError(METHOD_NOT_FOUND, f"Method not found: {method}")
@@ -248,6 +256,7 @@ class Agent:
         self._requests.close_all("expired")
         self._tools.revoke_token()
         self.gone = asyncio.gather(self._connection.stop(), *self._terminals.release_all())
+        self.gone.add_done_callback(lambda _: self._addon.clear())
         self._journal.wake()
 
     async def _watch_silence(self, turn: TurnState) -> None:

@@ -11,10 +11,10 @@ from ...rpc import INVALID_PARAMS, RpcError
 from ...transcript.calls import call_as_asked, our_use
 from ...transcript.entries import WRITING_KINDS, Request, ToolCall
 from ...transcript.records import Question
-from ...transcript.spec import AgentSpec
 from ...transcript.turn import TurnState
 from ...transcript.values import Json, dig, mapping, mappings, string
 from ..requests.requests import Requests, option
+from .addon import Addon
 from .edits import Edits
 from .intake import Intake
 from .toolset import Toolset
@@ -24,13 +24,13 @@ _DECLINE = [option("decline", "Decline", "reject_once"), option("cancel", "Cance
 
 class Asking:
     def __init__(
-        self, spec: AgentSpec, intake: Intake, requests: Requests, tools: Toolset, edits: Edits
+        self, addon: Addon, intake: Intake, requests: Requests, tools: Toolset, edits: Edits
     ) -> None:
-        self._edits = edits
-        self._spec, self._intake, self._requests, self._tools = spec, intake, requests, tools
+        self._addon, self._spec, self._edits = addon, addon.launch.spec, edits
+        self._intake, self._requests, self._tools = intake, requests, tools
         self._urls: dict[str, asyncio.Future[Request]] = {}
 
-    def permission(self, params: Json) -> Awaitable[Json]:
+    def permission(self, params: Json) -> Awaitable[Json] | Json:
         options = [o for o in mappings(params.get("options")) if string(o.get("optionId"))]
         if not options:
             raise RpcError(INVALID_PARAMS, "A permission request needs options.")
@@ -39,8 +39,7 @@ class Asking:
             self._intake.speaker(params),
             self._turn,
         )
-        if self._spec.ask_addon == "pi":
-            call = asking.unwrap(call)
+        call = asking.unwrap(self._spec, call)
         if self._intake.quirks.arguments_as_text:
             call = _with_arguments(turn, call)
         question = Question("permission", options, call=call, child=child)
@@ -49,6 +48,9 @@ class Asking:
         facts = call_as_asked(turn, call, child)
         if facts.kind in WRITING_KINDS and facts.paths and not self._spec.remote:
             return self._about_an_edit(turn, question, facts)
+        if self._addon.asks_for_the_rules(facts) and not self._requests.denial(facts, asked=False):
+            once = (o["optionId"] for o in options if o.get("kind") == "allow_once")
+            return _outcome(next(once, None))
         return _reply(self._requests.ask(turn, question))
 
     def elicit(self, params: Json) -> Awaitable[Json]:

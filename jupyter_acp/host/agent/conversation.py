@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Collection
 
 from ..._version import __version__
-from ...catalog import Launch
 from ...errors import AgentError, ResumeError, UsageError
 from ...rpc import RpcError
 from ...transcript import settings
@@ -13,6 +12,7 @@ from ...transcript.records import Update
 from ...transcript.spec import McpServer
 from ...transcript.values import Json, dig, string, text_block
 from ..journal.journal import Journal
+from .addon import Addon
 from .connection import Connection
 from .intake import Intake
 from .settings import Settings
@@ -52,14 +52,15 @@ class Conversation:
 
     def __init__(
         self,
-        launch: Launch,
+        addon: Addon,
         connection: Connection,
         intake: Intake,
         journal: Journal,
         tools: Toolset,
         required: Collection[str] = (),
     ) -> None:
-        self._launch, self._connection, self._intake = launch, connection, intake
+        self._addon, self._launch = addon, addon.launch
+        self._connection, self._intake = connection, intake
         self._journal, self._state = journal, journal.state
         self._tools, self._required = tools, required
 
@@ -160,6 +161,8 @@ class Conversation:
                     f"{self._connection.name} cannot use the {kind} MCP server "
                     f"{server['name']!r}. Take it out of the agent file, or use a stdio server."
                 )
+        if meta := self._addon.meta:
+            params["_meta"] = meta
         extra = state.folders[1:]
         if extra and state.offers("sessionCapabilities", "additionalDirectories"):
             params["additionalDirectories"] = extra
@@ -174,21 +177,17 @@ class Conversation:
         with self._journal.editing() as state:
             state.agent_session, state.has_context = string(agent_session), has_context
             state.settings = settings.read_settings(response, state.settings)
-        launch, spec, changing = (
-            self._launch,
-            state.agent,
-            Settings(self._connection, self._journal),
-        )
-        mode = dig(settings.lookup(state.settings, "mode"), "value")
-        if launch.ask_mode and mode in launch.unasking_modes:
-            await changing.set({"mode": launch.ask_mode})
+        spec, changing = state.agent, Settings(self._connection, self._journal)
         named = {"model": spec.model, "mode": spec.mode, "effort": spec.effort}
         wanted = {**spec.config, **{k: v for k, v in named.items() if v}, **state.chosen}
         if "model" not in wanted:
             wanted |= changing.allowed_model()
+        modes = {name for name in wanted if settings.canonical_name(state.settings, name) == "mode"}
         # An agent may have dropped an old choice, and that must not bar the conversation.
-        optional = set(wanted) - {"model", "mode", *self._required} if state.turn_count else ()
+        optional = set(wanted) - {"model", *modes, *self._required} if state.turn_count else ()
         await changing.set(wanted, optional)
+        if self._launch.must_ask and spec.asking_modes and not modes:
+            await changing.enter_asking_mode()
 
     def _recap(self) -> str:
         finished = [n for n, entry in self._journal.index.items() if entry.stop_reason]

@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 
 from ...catalog import Launch
+from .addon import Addon
 from .process import Process, Reader, Watchdog
 
 
 class Launcher:
-    def __init__(self, launch: Launch, watchdog: Watchdog) -> None:
-        self.launch, self._watchdog = launch, watchdog
+    def __init__(self, launch: Launch, addon: Addon, watchdog: Watchdog) -> None:
+        self.launch, self._addon, self._watchdog = launch, addon, watchdog
 
     def agent(self, stdout: Reader, stderr: Reader) -> Process:
         launch = self.launch
-        return self._start(launch.argv, launch.process_cwd, launch.env, stdout, stderr)
+        env = launch.env | self._addon.variables()
+        argv = [*launch.argv, *self._addon.arguments()]
+        return self._start(argv, launch.process_cwd, env, stdout, stderr)
 
     def command(
         self, argv: Sequence[str], cwd: str, env: Mapping[str, str], output: Reader

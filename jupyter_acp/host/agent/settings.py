@@ -3,10 +3,12 @@
 import contextlib
 from collections.abc import Collection, Mapping
 
+from ...catalog.asking import needs_trust
 from ...errors import AcpError, UsageError
+from ...rpc import RpcError
 from ...transcript import settings
 from ...transcript.settings import Setting
-from ...transcript.values import Json
+from ...transcript.values import Json, dig
 from ..journal.journal import Journal
 from .connection import Connection
 
@@ -33,6 +35,22 @@ class Settings:
                 for old in sorted(before, key=lambda each: each["category"] != "model"):
                     await self._send(old["id"], old["value"])
             raise
+
+    async def enter_asking_mode(self) -> None:
+        """Or raise. A mode that we do not know is taken not to ask."""
+        spec, mode = self._state.agent, settings.lookup(self._state.settings, "mode")
+        if mode is None:
+            raise needs_trust(spec, "it offers no modes, so it cannot be put in one that asks")
+        wanted = mode["value"] if mode["value"] in spec.asking_modes else spec.asking_modes[0]
+        stuck = f"it could not be switched from its mode {mode['value']!r} to {wanted!r}"
+        if wanted not in (mode["value"], *(each["value"] for each in mode["choices"])):
+            raise needs_trust(spec, f"{stuck}, which it does not offer")
+        try:
+            await self._send(mode["id"], wanted)
+        except RpcError as error:
+            raise needs_trust(spec, f"{stuck} ({str(error).rstrip('.')})") from None
+        if dig(settings.lookup(self._state.settings, "mode"), "value") != wanted:
+            raise needs_trust(spec, stuck)
 
     def allowed_model(self) -> Choices:
         """The model to change to, if the agent file does not allow the present one."""

@@ -57,6 +57,13 @@ class Folders:
         ignoring = _matcher(re.sub(r"^[!#]", r"\\\g<0>", pattern.removeprefix("./").rstrip("/")))
         return self.matches(pattern, path) or any(map(ignoring.match_file, self._relative(path)))
 
+    def may_hold(self, pattern: str, path: str) -> bool:
+        """Whether `path`, or any file that could lie below it, may match."""
+        anywhere = "/" not in pattern.removeprefix("./").rstrip("/")
+        real, base = self._spellings(path)[-1], self._split(pattern)[0]
+        inside = real.is_dir() and (anywhere or real.is_relative_to(base))
+        return inside or self.may_match(pattern, path, with_contents=True)
+
     def _split(self, pattern: str) -> tuple[Path, tuple[str, ...]]:
         parts = Path(os.path.expanduser(pattern)).parts
         fixed = next((i for i, part in enumerate(parts) if re.search(r"[*?[]", part)), len(parts))

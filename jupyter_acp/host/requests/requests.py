@@ -18,7 +18,7 @@ from ...wire.calls import Decide
 from ...wire.channel import Channel
 from ..journal.journal import Journal
 from . import forms
-from .rules import parse_rules, rule_for
+from .rules import READING_KINDS, parse_rules, rule_for
 
 NOBODY = "nobody to ask"
 
@@ -117,11 +117,16 @@ class Requests:
         entries = self.open.values()
         return [e.request for e in entries if e.turn.number == number and not e.with_function]
 
+    @property
+    def deny_rules(self) -> list[str]:
+        state, inherited = self._journal.state, self.callers.deny_rules if self.callers else []
+        return [*state.options["deny"], *state.agent.deny, *inherited]
+
     def denial(self, call: ToolCall, more: Sequence[str] = (), *, asked: bool = True) -> str:
         """The rule that denies `call`, in words. `all` bars no read that was not asked about."""
         state = self._journal.state
         for rule in parse_rules([*state.options["deny"], *state.agent.deny, *more]):
-            spared = not asked and rule.text == "all" and call.kind == "read"
+            spared = not asked and rule.text == "all" and call.kind in READING_KINDS
             if not spared and rule.denies(call, state.folders):
                 return f"rule --deny {shlex.quote(rule.text)}"
         return self.callers.denial(call, asked=asked) if self.callers else ""

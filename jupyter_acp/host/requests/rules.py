@@ -12,9 +12,9 @@ from .paths import Folders
 
 NOTEBOOK_TOOLS = ("run_python", "read_notebook", "insert_cell", "edit_cell", "run_cell")
 KINDS = ("all", *TOOL_KINDS, "notebook", *NOTEBOOK_TOOLS)
-_READING_KINDS = ("read", "search")
+READING_KINDS = ("read", "search")
 #: The kinds that a deny rule stops, besides its own.
-_ALSO_DENIED = {"edit": WRITING_KINDS, "delete": ("move",), "read": _READING_KINDS}
+_ALSO_DENIED = {"edit": WRITING_KINDS, "delete": ("move",), "read": READING_KINDS}
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Rule:
             return False
         if self.kind == "execute" and self.pattern:
             return shell.is_exactly(shlex.split(self.pattern), call.command)
-        if not self.pattern and self.kind not in (*WRITING_KINDS, *_READING_KINDS):
+        if not self.pattern and self.kind not in (*WRITING_KINDS, *READING_KINDS):
             return True
         if not call.paths:
-            return not self.pattern and kind in _READING_KINDS
+            return not self.pattern and kind in READING_KINDS
         names_guarded = bool(self.pattern) and around.is_guarded(self.pattern)
         return all(
             (around.matches(self.pattern, path) if self.pattern else around.holds(path))
-            and (kind in _READING_KINDS or names_guarded or not around.is_guarded(path))
+            and (kind in READING_KINDS or names_guarded or not around.is_guarded(path))
             for path in call.paths
         )
 
@@ -48,6 +48,8 @@ class Rule:
         if self.kind == "execute":
             return shell.may_run(shlex.split(self.pattern), call.command)
         around = Folders(folders)
+        if call.kind == "search" and self._stops("search"):  # It shows lines of all below.
+            return any(around.may_hold(self.pattern, path) for path in call.paths or ["."])
         return any(
             self._stops(kind)
             and around.may_match(self.pattern, path, with_contents=kind in ("delete", "move"))
@@ -64,6 +66,12 @@ class Rule:
 def parse_rules(texts: list[str]) -> list[Rule]:
     """A text with no pattern may list several kinds, as in `read,search`."""
     return [_parse(each) for text in texts for each in ([text] if ":" in text else text.split(","))]
+
+
+def unreadable(deny: list[str]) -> list[str]:
+    """The patterns of the files that these rules bar from reading. A bare `all` bars none."""
+    barring = (rule for rule in parse_rules(deny) if rule.kind in (*READING_KINDS, "all"))
+    return sorted({rule.pattern or "*" for rule in barring if rule.text != "all"})
 
 
 def kind_of(call: ToolCall) -> str:

@@ -17,7 +17,7 @@ class Vetting(Step):
 
     async def before(self, turn: TurnState) -> None:
         launch = self._lifecycle.require_usable()
-        if launch.checks_folder and self._lifecycle.running:  # A new process has its own check.
+        if launch.must_ask and self._lifecycle.running:  # A new process has its own check.
             await asyncio.to_thread(consent.require_agreed, launch)
 
     async def after(self, turn: TurnState) -> None:
