@@ -101,7 +101,7 @@ def test_every_result_is_true_and_every_view_is_masked(mock, tmp_path, project):
         f"{SECRET}\n",
         f"curl {SECRET}",
     ]
-    assert json.dumps(mock.received("session/prompt")).count(SECRET) == 3
+    assert json.dumps(mock.received("session/prompt")).count(SECRET) == 2  # Not the context.
     exports = [session.export(f"all.{kind}").read_text() for kind in ("md", "html", "json")]
     reads = [session.call(name) for name in ("session.get", "session.log")]
     reads.append(session.call("turn.get", turn=1))

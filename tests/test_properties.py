@@ -15,10 +15,10 @@ from jupyter_acp.host.agent.framing import Framer
 from jupyter_acp.host.journal.log import SessionLog
 from jupyter_acp.render.canvas import Canvas
 from jupyter_acp.render.live import TurnDrawer
+from jupyter_acp.render.public import public
 from jupyter_acp.render.saved import saved_bundle
 from jupyter_acp.render.text import TerminalDrawer
 from jupyter_acp.transcript.fold import apply, fold
-from jupyter_acp.transcript.public import public
 from jupyter_acp.transcript.records import End, Prompt, Update, read
 from jupyter_acp.transcript.session import SessionState
 from jupyter_acp.transcript.snapshot import snapshot

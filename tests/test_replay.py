@@ -86,7 +86,7 @@ def test_a_file_from_windows_replays_and_a_broken_one_is_refused_untouched(recor
         good[:200],
         good.replace('"end"', '"x"'),
         good.replace('"type": "update"', '"type": "x"'),
-        good.replace('"format": 1', '"format": 2'),
+        good.replace('"format": 2', '"format": 3'),
         "[]",
     ):
         path.write_text(text)

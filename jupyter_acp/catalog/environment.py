@@ -1,11 +1,16 @@
 """What an agent sees of the caller's environment, and which of it is secret."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
+
+from jupyter_core.paths import jupyter_runtime_dir
 
 from jupyter_acp.catalog.programs import path_folders, program_name
 from jupyter_acp.transcript.spec import AgentSpec
@@ -28,8 +33,8 @@ _BASICS = [
 #: With one of these an agent could run code, or answer its own requests, through Jupyter.
 _NEVER = re.compile(r"JUPYTER_ACP_HOST$|(JUPYTER|JPY).*(TOKEN|SECRET|PASSWORD|CRYPT_KEY)", re.I)
 _SECRET_NAME = re.compile(
-    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTH|AUTHORIZATION|COOKIE|[_-]PAT)"
-    r"([_-]|$)",
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE"
+    r"|[_-](PAT|PASS|PWD))([_-]|$)",
     re.I,
 )
 #: ``TOKEN_FILE`` says where a secret is. Masking it would only garble paths.
@@ -67,9 +72,30 @@ def secrets(variables: Iterable[tuple[str, str]]) -> set[Secret]:
     found: set[Secret] = set()
     for name, value in variables:
         values = []
-        if _SECRET_NAME.search(name) and not _LOCATION_NAME.search(name):
+        if _SECRET_NAME.search(name) and not _is_location(name, value):
             values += [value, re.sub(r"(?i)^(bearer|basic|token) +", "", value).strip()]
         if url := _URL_PASSWORD.match(value):
             values += [url[1], unquote(url[1])]
         found |= {Secret(name, each) for each in values if len(each) >= _SHORTEST_SECRET}
     return found
+
+
+def own_secrets() -> set[Secret]:
+    """Those in this process's environment now, whether or not any agent is given them."""
+    return secrets(os.environ.copy().items())
+
+
+def server_tokens() -> set[Secret]:
+    """Those of the user's running Jupyter servers, which are seldom in any variable."""
+    import psutil
+
+    found: set[Secret] = set()
+    for path in Path(jupyter_runtime_dir()).glob("jpserver-*.json"):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            if psutil.pid_exists(int(path.stem.removeprefix("jpserver-"))):
+                found |= secrets([("token", json.loads(path.read_bytes())["token"])])
+    return found
+
+
+def _is_location(name: str, value: str) -> bool:
+    return bool(_LOCATION_NAME.search(name)) or (os.path.isabs(value) and os.path.exists(value))

@@ -56,7 +56,7 @@ def prepare(
     agent_env = environment.build(spec, environ, given, python)
     servers = [_located(server, spec, search, python, folder) for server in spec.mcp_servers]
     variables = [*agent_env.items(), *(pair for s in servers for pair in _server_values(s))]
-    secrets = environment.secrets(variables)
+    secrets = environment.secrets([*environ.items(), *variables])
     launch = Launch(_loggable(spec), argv, folder, process_cwd, agent_env, secrets, servers)
     if not (trust or spec.trusted):
         asking.switch_on(spec, launch.argv, launch.env, python)

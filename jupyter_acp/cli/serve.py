@@ -178,12 +178,14 @@ def _update_for(event: Event, announced: set[str]) -> tuple[str, Json]:
 def _call_fields(call: ToolCall) -> Json:
     """Terminals are ours, and mean nothing to the client, so their output goes as text."""
     texts = [f"```python\n{call.code}\n```" * bool(call.code), call.output]
+    texts += [f"```diff\n{d.unified()}```" for d in call.diffs if not d.whole]
     content: list[Json] = [
         {"type": "content", "content": {"type": "text", "text": text}} for text in texts if text
     ]
     content += [
         {"type": "diff", "path": d.path, "oldText": d.old_text, "newText": d.new_text}
         for d in call.diffs
+        if d.whole
     ]
     known = call.status in ("pending", "in_progress", "completed")
     return {

@@ -52,7 +52,9 @@ class TurnReader:
         """The edits that went ahead. A rejected one is still on its tool call."""
         diffs = [diff for call in self.tool_calls if call.went_ahead for diff in call.diffs]
         for diff in diffs:
-            self._whole(f"{diff.path}{diff.old_text}{diff.new_text}")
+            self._whole(
+                f"{diff.path}{diff.old_text}{diff.new_text}" if diff.whole else diff.unified()
+            )
         return diffs
 
     @property

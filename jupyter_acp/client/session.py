@@ -7,6 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal
 
+from ..catalog.environment import own_secrets
 from ..errors import AcpError, NotFoundError, UsageError
 from ..storage import write_file
 from ..transcript.entries import Option
@@ -104,6 +105,7 @@ class Session:
         expected = None if returns is None else Returns(returns)
         if expected:
             prompt.returns, prompt.checker = expected.schema, expected.checker
+        prompt.secrets = list(own_secrets())
         submitted = self.link.call(prompt)
         return Turn(self, submitted.number, submitted.reused, expected)
 

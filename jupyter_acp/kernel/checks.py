@@ -4,9 +4,11 @@ import ast
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from ..catalog.environment import own_secrets, server_tokens
 from ..client.reading import TurnReader
 from ..client.session import Session
 from ..errors import UsageError
+from ..host.journal.withholding import withhold
 from ..transcript.records import Remark
 from ..wire.buttons import SHOWN_SESSION, action
 from ..wire.commands import Reload
@@ -42,15 +44,14 @@ class Check:
         )
 
     def _evaluate(self, expression: str, edited: list[str]) -> list[Remark]:
-        from .evaluate import value_of
+        from .evaluate import reload_modules, value_of
 
         self._count += 1
-        try:
-            modules.reload(self._shell, edited)
+        passed, report = False, reload_modules(self._shell, edited)
+        if not report:
             self._stamps = modules.stamps(self._folder)
             passed, report = value_of(self._shell, f"bool({expression}\n)")
-        except Exception as error:
-            passed, report = False, f"Reloading {', '.join(edited)} raised {error!r}."
+        report = withhold(report, own_secrets() | server_tokens())
         # Only true or false goes back: the values stay in the kernel.
         self.failure = None if passed else report or "It is False."
         reloaded = f", with {', '.join(edited)} reloaded" if edited else ""

@@ -24,10 +24,13 @@ from jupyter_client.jsonutil import json_default
 
 from ..render.outputs import bounded
 from ..transcript.shapes import Output
+from . import exits, modules
 
 #: An output that is still being written. A stream's text is then a `StringIO`.
 _Draft = dict[str, Any]
 _MAX_STREAM = 1 << 20
+#: All that code is likely to raise, but for an interrupt.
+_FAILURES = (Exception, SystemExit, GeneratorExit, BaseExceptionGroup, asyncio.CancelledError)
 
 
 class _Stream(io.TextIOBase):
@@ -63,10 +66,10 @@ class _Publisher(DisplayPublisher):
 def evaluate(shell: InteractiveShell, code: str) -> list[Output]:
     """The outputs, in a notebook's format. Only an interrupt raises."""
     outputs: list[_Draft] = []
-    with _captured(shell, outputs):
+    with _captured(shell, outputs), exits.kept_alive(shell):
         try:
             _execute(shell, code)
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
+        except _FAILURES as error:
             outputs.append(_error(error))
         if inline := sys.modules.get("matplotlib_inline.backend_inline"):
             inline.flush_figures()
@@ -79,9 +82,20 @@ def evaluate(shell: InteractiveShell, code: str) -> list[Output]:
 def value_of(shell: InteractiveShell, expression: str) -> tuple[Any, str]:
     """An expression's value, or else its traceback."""
     try:
-        return eval(_compile(expression, "eval"), shell.user_global_ns, shell.user_ns), ""
-    except Exception as error:
+        with exits.kept_alive(shell):
+            return eval(_compile(expression, "eval"), shell.user_global_ns, shell.user_ns), ""
+    except _FAILURES as error:
         return None, "\n".join(_error(error)["traceback"])
+
+
+def reload_modules(shell: InteractiveShell, names: list[str]) -> str:
+    """What went wrong, if anything did."""
+    try:
+        with exits.kept_alive(shell):
+            modules.reload(shell, names)
+    except _FAILURES as error:
+        return f"Reloading {', '.join(names)} raised {error!r}."
+    return ""
 
 
 def _execute(shell: InteractiveShell, code: str) -> None:
@@ -132,6 +146,7 @@ def _error(error: BaseException) -> _Draft:
     report = traceback.TracebackException.from_exception(error)
     ours = [frame.filename.startswith("<agent-") for frame in report.stack]
     del report.stack[: ours.index(True) if True in ours else len(ours)]
+    report.stack[:] = [frame for frame in report.stack if frame.filename != exits.__file__]
     lines = "".join(report.format()).splitlines()
     return {
         "output_type": "error",

@@ -64,7 +64,7 @@ class MainThread:
                 future.set_exception(AcpError("The user interrupted it."))
                 if self._abandoned is not future and self._waiters:
                     raise
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 future.set_exception(AcpError(f"{type(error).__name__}: {error}"))
 
     @contextlib.contextmanager

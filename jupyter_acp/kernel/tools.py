@@ -1,13 +1,16 @@
 """What the host may ask of this kernel, on an agent's or the user's behalf."""
 
 from functools import partial
+from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from ..catalog import environment
 from ..client.link import HANDLERS, Link
+from ..errors import AcpError
 from ..transcript.shapes import Attachment, Output
 from ..wire import calls
-from . import modules, references
+from . import references
 from .main_thread import MainThread
 from .variables import describe_variables
 
@@ -25,7 +28,16 @@ def serve_tools(shell: InteractiveShell, main: MainThread) -> None:
 
     @HANDLERS.add
     async def reload(link: Link, call: calls.ReloadModules) -> None:
-        await main.run(partial(modules.reload, shell, call.modules))
+        from .evaluate import reload_modules
+
+        if report := await main.run(partial(reload_modules, shell, call.modules)):
+            raise AcpError(report)
+
+    @HANDLERS.add
+    def secrets(link: Link, call: calls.ListSecrets) -> list[tuple[str, str]]:
+        kernel: Any = getattr(shell, "kernel", None)
+        key = kernel.session.key.decode(errors="replace") if kernel else ""
+        return [*environment.own_secrets(), *environment.secrets([("key", key)])]
 
     @HANDLERS.add
     async def mentioned(link: Link, call: calls.Mentioned) -> dict[str, Attachment | None]:

@@ -18,7 +18,8 @@ _TONES |= {"unfinished": "quiet", "cancelled": "quiet"}
 _FIRST_ROWS, _PAGE_ROWS, _LIVE_LINES, _HIGHLIGHTED = 40, 400, 8, 20_000
 #: A diff is drawn for its call, its request, each change of status, and the saved output.
 _DRAWN: WeakKeyDictionary[Diff, dict[int, str]] = WeakKeyDictionary()
-_COMMAND_KEYS = {"command", "cmd", "args", "description", "cwd"}
+#: What a command's own block stands for.
+COMMAND_KEYS = {"command", "cmd", "args", "description", "cwd"}
 
 
 def call_html(call: ToolCall, canvas: Canvas) -> str:
@@ -71,7 +72,7 @@ def input_html(call: ToolCall, canvas: Canvas, key: str) -> str:
     if not call.command:
         return _data(arguments, canvas, f"{key}.in") if canvas.private or not call.diffs else ""
     if isinstance(arguments, dict):
-        arguments = {k: v for k, v in arguments.items() if k not in _COMMAND_KEYS}
+        arguments = {k: v for k, v in arguments.items() if k not in COMMAND_KEYS}
     folder = string(dig(call.raw_input, "cwd"))
     where = note(f"in {canvas.short(folder)}") if folder not in ("", canvas.cwd) else ""
     return code_block(call.command, "bash") + where + _data(arguments, canvas, f"{key}.in")
@@ -93,7 +94,7 @@ def diff_html(diff: Diff, canvas: Canvas, key: str) -> str:
         f'<span class="jp-acp-plus">+{diff.added}</span> '
         f'<span class="jp-acp-minus">−{diff.removed}</span>'
     )
-    new = ' <span class="jp-acp-tag">new file</span>' if diff.old_text is None else ""
+    new = ' <span class="jp-acp-tag">new file</span>' if diff.is_new else ""
     return (
         f'<div class="jp-acp-diff"><div class="jp-acp-diff-head">'
         f"<code>{escape(canvas.short(diff.path))}</code>{new} {counts}</div>"

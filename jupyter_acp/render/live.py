@@ -139,9 +139,7 @@ class TurnDrawer(Drawer):
         html = partial(entry_html, copy(entry), self.canvas, self.turn.agent)
         drawing.steps.append(lambda: self._set(own, html()))
         call = entry if isinstance(entry, ToolCall) else getattr(entry, "call", None)
-        sizes = (
-            [len(diff.new_text) + len(diff.old_text or "") for diff in call.diffs] if call else []
-        )
+        sizes = [diff.size for diff in call.diffs] if call else []
         drawing.weight += sum(sizes) // 50
         return sum(min(size, 400) for size in sizes)
 

@@ -1,8 +1,11 @@
 """Tool calls: patching them by id, and the ways in which agents bend them."""
 
+import contextlib
 from dataclasses import replace
 
-from .diffs import Diff
+import msgspec
+
+from .diffs import Diff, Excerpt, ExcerptData
 from .entries import Plan, PlanItem, Subagent, Terminal, ToolCall
 from .shapes import ToolUse
 from .turn import TurnState
@@ -117,6 +120,9 @@ def _patch(call: ToolCall, update: Json, *, asked: bool) -> None:
 
 
 def _diff(item: Json) -> Diff:
+    if "newText" not in item:
+        with contextlib.suppress(msgspec.ValidationError):
+            return Excerpt(msgspec.convert(item, ExcerptData))
     old = item.get("oldText")
     old_text = old if isinstance(old, str) else None
     return Diff(string(item.get("path")), old_text, string(item.get("newText")))
@@ -128,6 +134,8 @@ def _within(part: Diff, wholes: list[Diff]) -> bool:
         whole == part
         or (
             whole.path == part.path
+            and whole.whole
+            and part.whole
             and whole.old_text
             and part.old_text
             and whole.old_text.replace(part.old_text, part.new_text) == whole.new_text

@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 from io import StringIO
-from typing import NamedTuple
+from itertools import groupby
+from typing import Annotated, ClassVar, NamedTuple, NoReturn, TypedDict
+
+import msgspec
+
+from ..errors import LogError
 
 _CONTEXT = 3
 # The shortest diff takes a bit of memory for each pair of lines.
 _MOST_PAIRS = 100_000_000
 
+_Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
 _Change = tuple[range, range]
 """The indexes of some old lines, and of the new lines that replace them."""
 
@@ -35,12 +41,50 @@ class Hunk:
         return f"@@ -{old} +{new} @@"
 
 
+class HunkData(TypedDict):
+    #: How many lines of the old text come before it, and of the new.
+    old: _Count
+    new: _Count
+    #: Each is a sign, a space, and the text.
+    lines: list[str]
+
+
+class ExcerptData(TypedDict):
+    path: str
+    hunks: list[HunkData]
+    crlf: bool
+
+
 @dataclass(frozen=True)
 class Diff:
+    #: Whether it has the two texts, and not only its hunks.
+    whole: ClassVar[bool] = True
+
     path: str
     old_text: str | None
     """None for a new file."""
     new_text: str
+
+    @property
+    def is_new(self) -> bool:
+        return self.old_text is None
+
+    @property
+    def size(self) -> int:
+        return len(self.old_text or "") + len(self.new_text)
+
+    @property
+    def shows_every_line(self) -> bool:
+        return sum(len(hunk.old) for hunk in self.hunks) == len(self._lines[0])
+
+    def excerpt(self) -> ExcerptData:
+        hunks = [
+            HunkData(
+                old=h.old.start, new=h.new.start, lines=[f"{x.sign} {x.text}" for x in h.lines]
+            )
+            for h in self.hunks
+        ]
+        return ExcerptData(path=self.path, hunks=hunks, crlf=self.crlf)
 
     @cached_property
     def hunks(self) -> tuple[Hunk, ...]:
@@ -49,7 +93,7 @@ class Diff:
             if not groups or change[0].start - groups[-1][-1][0].stop > 2 * _CONTEXT:
                 groups.append([])
             groups[-1].append(change)
-        return tuple(_hunk(*self._lines, group) for group in groups)
+        return tuple(_hunk_around(*self._lines, group) for group in groups)
 
     @cached_property
     def added(self) -> int:
@@ -66,7 +110,7 @@ class Diff:
         return all(text.count("\n") == text.count("\r\n") for text in texts)
 
     def unified(self) -> str:
-        parts = [f"--- {'/dev/null' if self.old_text is None else self.path}\n+++ {self.path}\n"]
+        parts = [f"--- {'/dev/null' if self.is_new else self.path}\n+++ {self.path}\n"]
         for hunk in self.hunks:
             parts.append(hunk.header + "\n")
             for line in hunk.lines:
@@ -99,21 +143,69 @@ class Diff:
         return changes
 
 
-def _hunk(old: list[str], new: list[str], changes: list[_Change]) -> Hunk:
-    lines: list[Line] = []
+class Excerpt(Diff):
+    """A diff of which only the hunks are known, as a replay file has it."""
 
-    def context(start: int, stop: int, shift: int) -> None:
-        lines.extend(Line(" ", i + 1, i + shift + 1, old[i]) for i in range(start, stop))
+    whole = False
 
+    def __init__(self, data: ExcerptData) -> None:
+        hunks = tuple(
+            _hunk(each["old"], each["new"], [(line[:1], line[2:]) for line in each["lines"]])
+            for each in data["hunks"]
+        )
+        signs = [line.sign for hunk in hunks for line in hunk.lines]
+        counts = {"added": signs.count("+"), "removed": signs.count("-")}
+        vars(self).update(counts, path=data["path"], hunks=hunks, crlf=data["crlf"])
+
+    @property
+    def old_text(self) -> NoReturn:
+        raise LogError(
+            f"This turn was replayed, and its file holds only the lines of {self.path} that the "
+            "diff shows. Use `unified()`, or read the file itself."
+        )
+
+    new_text = old_text
+
+    @property
+    def is_new(self) -> bool:
+        return False
+
+    @property
+    def size(self) -> int:
+        return len(self.unified())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Excerpt) and self.excerpt() == other.excerpt()
+
+    def __hash__(self) -> int:
+        return hash((self.path, self.hunks))
+
+    def __repr__(self) -> str:
+        return f"<Excerpt of a diff of {self.path}: +{self.added} -{self.removed}>"
+
+
+def _hunk_around(old: list[str], new: list[str], changes: list[_Change]) -> Hunk:
+    signed: list[tuple[str, str]] = []
     start = position = max(changes[0][0].start - _CONTEXT, 0)
-    new_start = start + changes[0][1].start - changes[0][0].start
     for gone, come in changes:
-        context(position, gone.start, come.start - gone.start)
-        for n, i in enumerate(gone):
-            lines.append(Line("-", i + 1, None, old[i], new[come[n]] if n < len(come) else ""))
-        for n, i in enumerate(come):
-            lines.append(Line("+", None, i + 1, new[i], old[gone[n]] if n < len(gone) else ""))
+        signed += [(" ", text) for text in old[position : gone.start]]
+        signed += [("-", old[i]) for i in gone] + [("+", new[i]) for i in come]
         position = gone.stop
-    stop, shift = min(position + _CONTEXT, len(old)), changes[-1][1].stop - position
-    context(position, stop, shift)
-    return Hunk(range(start, stop), range(new_start, stop + shift), tuple(lines))
+    signed += [(" ", text) for text in old[position : position + _CONTEXT]]
+    return _hunk(start, start + changes[0][1].start - changes[0][0].start, signed)
+
+
+def _hunk(old_start: int, new_start: int, signed: list[tuple[str, str]]) -> Hunk:
+    lines: list[Line] = []
+    old, new = old_start, new_start
+    for _, group in groupby(signed, key=lambda each: each[0] in ("+", "-")):
+        run = list(group)
+        gone, come = (iter([text for sign, text in run if sign == side]) for side in "-+")
+        for sign, text in run:
+            if sign == "-":
+                lines.append(Line(sign, old := old + 1, None, text, next(come, "")))
+            elif sign == "+":
+                lines.append(Line(sign, None, new := new + 1, text, next(gone, "")))
+            else:
+                lines.append(Line(" ", old := old + 1, new := new + 1, text))
+    return Hunk(range(old_start, old), range(new_start, new), tuple(lines))

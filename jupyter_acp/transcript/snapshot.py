@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import msgspec
 
-from .diffs import Diff
+from .diffs import Diff, Excerpt, ExcerptData
 from .endings import declined, finished
 from .entries import CallFacts, Notice, PlanItem, Request, RequestFacts, ToolCall
 from .shapes import ErrorInfo
@@ -15,8 +15,8 @@ from .values import Json
 
 @dataclass(kw_only=True)
 class CallSnapshot(CallFacts):
-    #: Each has its path, the old text and the new.
-    diffs: list[tuple[str, str | None, str]]
+    #: Each has its path, the old text and the new. A replayed one may have only its hunks.
+    diffs: list[tuple[str, str | None, str] | ExcerptData]
 
 
 @dataclass(kw_only=True)
@@ -89,13 +89,13 @@ def snapshot(turn: TurnState, shown: TurnState | None = None) -> TurnSnapshot:
 
 
 def call_snapshot(call: ToolCall) -> CallSnapshot:
-    diffs = [(diff.path, diff.old_text, diff.new_text) for diff in call.diffs]
+    diffs = [(d.path, d.old_text, d.new_text) if d.whole else d.excerpt() for d in call.diffs]
     return CallSnapshot(**{**vars(call), "diffs": diffs})
 
 
 def call_from(data: CallSnapshot) -> ToolCall:
     """Outside the transcript, a call goes by the agent's id for it."""
-    diffs = [Diff(*each) for each in data.diffs]
+    diffs = [Excerpt(each) if isinstance(each, dict) else Diff(*each) for each in data.diffs]
     return ToolCall(**{**vars(data), "id": data.call_id, "diffs": diffs})
 
 

@@ -38,6 +38,11 @@ class DescribeVariables(Command[str]):
     pass
 
 
+@command("kernel.secrets")
+class ListSecrets(Command[list[tuple[str, str]]]):
+    """The names and values that the kernel's process now holds, for the host to mask."""
+
+
 @command("kernel.reload")
 class ReloadModules(Command[None]):
     modules: list[str]

@@ -344,6 +344,8 @@ class Submit(OnAgent[results.Submitted], kw_only=True):
     #: Names the caller's own check of answers, which may be stricter than the schema.
     checker: Annotated[str | None, LOCAL] = None
     run: Annotated[CellRun | None, LOCAL] = None
+    #: The names and values that the caller's environment now holds, to be masked.
+    secrets: Annotated[list[tuple[str, str]], LOCAL] = []
 
 
 @command("prompt.expand")

@@ -157,7 +157,7 @@ export type AgentForm = {
 };
 
 export type CallSnapshot = {
-  diffs: Array<[string, string | null, string]>;
+  diffs: Array<[string, string | null, string] | ExcerptData>;
   id: string;
   parent: string | null;
   call_id: string;
@@ -190,6 +190,12 @@ export type ErrorInfo = {
   type: string;
 };
 
+export type ExcerptData = {
+  crlf: boolean;
+  hunks: Array<HunkData>;
+  path: string;
+};
+
 export type Frame = {
   ops: Array<[string, string, string, string]>;
   text: string;
@@ -213,6 +219,12 @@ export type Holdings = {
   count: number;
   sessions: Array<SessionSummary>;
   terminal: LoginTerminal | null;
+};
+
+export type HunkData = {
+  lines: Array<string>;
+  new: number;
+  old: number;
 };
 
 export type LoginTerminal = {

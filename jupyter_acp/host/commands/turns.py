@@ -126,9 +126,9 @@ async def _with_context(session: Session, command: commands.Submit) -> Prompt:
     if command.mentions:
         known = await _known_to_kernel(session, attachments.mentioned(command.text))
         found = await mentions.expand(command.text, [session.state.cwd], known)
-    return Prompt(
-        command.text, attachments=attached + found.attachments, hints=command.hints + found.hints
-    )
+    session.tools.secrets.learn(command.secrets)
+    attached = await session.tools.secrets.withhold_attached(attached + found.attachments)
+    return Prompt(command.text, attachments=attached, hints=command.hints + found.hints)
 
 
 async def _known_to_kernel(session: Session, names: list[str]) -> dict[str, Attachment | None]:

@@ -5,10 +5,12 @@ text that views show and, for whoever has the secret again, the true text.
 """
 
 import hmac
+import html
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+from urllib.parse import quote
 
 from ...catalog.environment import Secret
 from ...transcript.masks import LOST, MASK
@@ -53,6 +55,11 @@ class Masker:
     def discard(self, secret: Secret) -> None:
         """From the next `add` on, since a token that was revoked is no secret."""
         self.secrets.discard(secret)
+
+    @property
+    def unmistakable(self) -> set[str]:
+        """Each form of the secrets that are masked wherever they stand."""
+        return self._forms - set(self._ordinary)
 
     def may_change(self, line: bytes) -> bool:
         """A quick look at a value that has been encoded as JSON."""
@@ -110,7 +117,7 @@ class Masker:
         return len(text)
 
     def _compile(self) -> None:
-        values = {form for secret in self.secrets for form in _forms(secret.value)}
+        values = self._forms = {form for secret in self.secrets for form in _forms(secret.value)}
         self._ordinary: dict[str, re.Pattern[str]] = {}
         for word in filter(_ORDINARY.fullmatch, values):
             names = "|".join(re.escape(each.name) for each in self.secrets if each.value == word)
@@ -159,8 +166,10 @@ def has_seals(line: bytes) -> bool:
 
 
 def _forms(value: str) -> set[str]:
-    """As it is, and as it looks inside JSON that an agent prints."""
-    return {value, json.dumps(value)[1:-1]}
+    """As it is, and as it looks inside JSON, a Python literal, HTML and a URL."""
+    data = value.encode(errors="replace")
+    literals = {repr(value)[1:-1], repr(f'"{value}')[2:-1], repr(data)[2:-1]}
+    return {value, json.dumps(value)[1:-1], *literals, html.escape(value), quote(data, safe="")}
 
 
 def _given_away(word: re.Match[str], beside_name: re.Pattern[str]) -> bool:

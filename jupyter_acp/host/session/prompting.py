@@ -167,7 +167,7 @@ class Prompting:
         if complaint is None:
             return Verdict(answer=answer), None
         misfit = f"{hide(complaint)}\nThe reply was:\n{hide(turn.text)[-2000:]}"
-        return Verdict(misfit=misfit), complaint
+        return Verdict(misfit=misfit), await self._tools.secrets.withhold(complaint)
 
 
 def _as_sent(order: Order) -> Prompt:

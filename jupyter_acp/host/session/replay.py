@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from ...errors import AcpError, ReplayMissError
+from ...render.public import public
 from ...transcript.answers import MISFIT, last_said
 from ...transcript.endings import declined, finished
 from ...transcript.fold import fold
 from ...transcript.masks import LOST, MASK
-from ...transcript.public import public
 from ...transcript.records import End, Prompt, Record
 from ...transcript.turn import TurnState
 from ..journal.journal import Journal

@@ -11,16 +11,16 @@ from typing import Any
 import msgspec
 
 from ...errors import UsageError
+from ...render.public import public
 from ...render.saved import saved_bundle
 from ...storage import replace_file
 from ...transcript import records
 from ...transcript.fold import fold
 from ...transcript.masks import LOST, MASK
-from ...transcript.public import public
 from ...transcript.records import End, Prompt, Record
 from ...wire.origin import Origin
 
-FORMAT = 1
+FORMAT = 2
 _HERE = "${CWD}"
 
 
@@ -50,6 +50,7 @@ class ReplayFile:
         }
         if "/" in cwd[1:]:  # Titles often have it without its first slash.
             self._places[cwd.removeprefix("/")] = _HERE
+        self._format = FORMAT
         self.entries = self._read() if must_exist or self.path.exists() else []
 
     def portable(self, value: Any) -> Any:
@@ -61,7 +62,9 @@ class ReplayFile:
         def local(text: str) -> str:
             return text.replace(_HERE, self.cwd).replace(MASK, LOST if entry.masked else MASK)
 
-        return public([records.read(each) for each in _mapped(entry.records, local)])
+        stored = [records.read(each) for each in _mapped(entry.records, local)]
+        _check_edges(stored)
+        return public(stored, whole_diffs=True)
 
     def digest(self, name: str) -> str | None:
         """Of a file in the session's folder. Git may convert line endings, so they do not count."""
@@ -71,7 +74,8 @@ class ReplayFile:
         return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:32]
 
     def write(self, entries: list[Entry]) -> None:
-        document = {"format": FORMAT, "turns": msgspec.to_builtins(entries)}
+        turns = entries if self._format == FORMAT else [*map(_upgraded, entries)]
+        document = {"format": FORMAT, "turns": msgspec.to_builtins(turns)}
         try:
             text = json.dumps(document, indent=1, ensure_ascii=False) + "\n"
             replace_file(self.path, text.encode(errors="replace"))
@@ -83,9 +87,11 @@ class ReplayFile:
             document = json.loads(self.path.read_bytes().strip() or '{"format": 1, "turns": []}')
             if document["format"] > FORMAT:
                 raise UsageError(f"{self.path} has a newer format. Upgrade jupyter-acp to use it.")
+            self._format = document["format"]
             entries = msgspec.convert(document["turns"], list[Entry])
             for entry in entries:
-                _check(self.records_of(entry))
+                turn = fold(0, self.records_of(entry))
+                saved_bundle(turn, 1 << 20, private=True, prompt=True, reused=False)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise UsageError(
                 f"{self.path} is not a replay file that can be read ({type(error).__name__}: "
@@ -94,11 +100,16 @@ class ReplayFile:
         return entries
 
 
-def _check(turn: list[Record]) -> None:
+def _upgraded(entry: Entry) -> Entry:
+    """Format 1 held whole files, and more that a notebook does not."""
+    kept = public([records.read(each) for each in entry.records])
+    return msgspec.structs.replace(entry, records=msgspec.to_builtins(kept))
+
+
+def _check_edges(turn: list[Record]) -> None:
     edges = [each for each in turn if isinstance(each, Prompt | End)]
     if [type(each) for each in edges] != [Prompt, End] or edges != [turn[0], turn[-1]]:
         raise ValueError("a turn is incomplete")
-    saved_bundle(fold(0, turn), 1 << 20, private=True, prompt=True, reused=False)
 
 
 def _mapped(value: Any, change: Callable[[str], str]) -> Any:

@@ -70,6 +70,8 @@ class Gate:
         name, standing = use["name"], ""
         if name == "list_variables":
             standing = "it shows no values"
+        elif "error" in use:  # Only the call itself can tell the agent why.
+            standing = "only to be told why it is refused"
         elif name in self.granted:
             standing = f"as granted for this {'turn' if self._standing[name] else 'session'}"
         question = Question("permission", options, call=call, tool=use)

@@ -41,12 +41,13 @@ class Notebook:
         room = max(300, _MAX_TEXT // max(1, len(cells)))
         return head + "\n\n".join(cell_text(cell, min(room, 4000)) for cell in cells)
 
-    async def source(self, turn: TurnState, cell_id: str, *, as_seen: bool) -> str:
+    async def cell(self, turn: TurnState, cell_id: str, *, as_seen: bool) -> tuple[str, str]:
+        """Its type and its source."""
         (cell,) = await self._ask(turn, calls.ReadCells(self._path, id=cell_id))
         source = "".join(cell["source"])
         if as_seen and self._seen.get(cell_id, source) != source:
             raise AcpError("The user has changed that cell since you read it. Read it again.")
-        return source
+        return cell["cell_type"], source
 
     async def insert(self, turn: TurnState, source: str, kind: str, after: str | None) -> str:
         number, last = self._last_inserted

@@ -12,11 +12,12 @@ from ...errors import AcpError
 from ...loop import spawn
 from ...render.outputs import for_agent, for_transcript
 from ...transcript.entries import ToolCall
+from ...transcript.masks import MASK
 from ...transcript.records import ToolStep
 from ...transcript.shapes import Output, ToolUse
 from ...transcript.spec import McpServer
 from ...transcript.turn import TurnState
-from ...transcript.values import Json, dig, text_block
+from ...transcript.values import Json, dig, string, text_block
 from ...wire.calls import DescribeVariables, RunCode
 from ...wire.channel import Channel
 from ...wire.declaring import Command
@@ -27,11 +28,16 @@ from .delegates import Delegates
 from .endpoint import TOKEN_VARIABLE, Endpoint
 from .gate import Gate
 from .notebook import Notebook
+from .secrets import UserSecrets
 from .specs import CELL_TOOLS
 
 R = TypeVar("R")
 #: An agent's own report of a call may reach us a little after the call does.
 _REPORT_SECONDS = 0.2
+_HAS_MASK = (
+    f"Nothing was done: {MASK} stands for a secret that was kept from you, and is not its value. "
+    "Have the code read the secret from its variable, or ask the user to make this change."
+)
 
 
 class Toolbox:
@@ -48,6 +54,7 @@ class Toolbox:
         self._notebook = Notebook(journal.state, pages)
         #: The kernel whose namespace the agent works in.
         self.kernel: Channel | None = None
+        self.secrets = UserSecrets(journal, lambda: self.kernel)
         self._token: str | None = None
         self._in_order = asyncio.Lock()
         self._claimed: set[tuple[int, str]] = set()
@@ -111,13 +118,19 @@ class Toolbox:
                 watch.cancel()
 
     async def _prepare(self, turn: TurnState, name: str, arguments: Json) -> ToolUse:
-        """What a call comes to, which is what the user decides on."""
+        """What a call comes to, which is what the user decides on. With `error`, we refuse it."""
         use = ToolUse(name=name, arguments=arguments)
         if name in ("edit_cell", "run_cell"):
             cell_id = str(arguments.get("cell_id"))
-            use["cell"] = await self._notebook.source(turn, cell_id, as_seen=name == "edit_cell")
+            kind, source = await self._notebook.cell(turn, cell_id, as_seen=name == "edit_cell")
+            if name == "run_cell" and kind != "code":
+                return {**use, "error": f"That is a {kind} cell, and only a code cell can be run."}
+            use["cell"] = source
         if name == "run_cell" and re.search(r"^\s*%%?acp\b", use["cell"], re.MULTILINE):
-            raise AcpError("That cell talks to an agent, so only the user may run it.")
+            use["error"] = "That cell talks to an agent, so only the user may run it."
+        written = string(arguments.get("code" if name == "run_python" else "source"))
+        if written.count(MASK) > use.get("cell", "").count(MASK):
+            use["error"] = _HAS_MASK
         return use
 
     async def ask_kernel(self, call: Command[R]) -> R:
@@ -126,7 +139,11 @@ class Toolbox:
                 "The kernel has restarted or stopped, and its variables are gone. "
                 "It can be used again once the user has run `%acp start`."
             )
-        return await self.kernel.request(call)
+        try:
+            result = await self.kernel.request(call)
+        except AcpError as error:
+            raise type(error)(await self.secrets.withhold(str(error))) from None
+        return await self.secrets.withhold(result)
 
     async def _carry_out(
         self, turn: TurnState, reported: ToolCall | None, name: str, arguments: Json
@@ -141,6 +158,8 @@ class Toolbox:
         use = ToolUse(name=name, arguments=arguments)
         try:
             show("pending", use := await self._prepare(turn, name, arguments))
+            if "error" in use:
+                raise AcpError(use["error"])
             if name != "list_variables":
                 await self.gate.check(turn, call_id, use)
             if turn.done or turn.cancel_requested or (reported and reported.finished):
@@ -157,7 +176,8 @@ class Toolbox:
             show("completed", {"reply": result})
             return [text_block(result)]
         failed = any(each["output_type"] == "error" for each in result)
-        outputs = for_transcript(result)
+        # Again, since joining outputs and dropping their colours can make a secret whole.
+        outputs = await self.secrets.withhold(for_transcript(result))
         show("failed" if failed else "completed", {"outputs": outputs, "raised": failed})
         return for_agent(outputs)
 
@@ -168,7 +188,7 @@ class Toolbox:
             case "list_variables":
                 return await self.ask_kernel(DescribeVariables())
             case "read_notebook":
-                return await notebook.read(turn)
+                return await self.secrets.withhold(await notebook.read(turn))
             case "insert_cell":
                 kind, after = arguments.get("cell_type", "code"), arguments.get("after") or None
                 return (
@@ -178,7 +198,8 @@ class Toolbox:
                 await notebook.edit(turn, arguments["cell_id"], use["cell"], arguments["source"])
                 return "Edited."
             case "run_cell":
-                if await notebook.source(turn, arguments["cell_id"], as_seen=False) != use["cell"]:
+                now = await notebook.cell(turn, arguments["cell_id"], as_seen=False)
+                if now != ("code", use["cell"]):
                     raise AcpError("The user changed that cell meanwhile, so it was not run.")
                 outputs = await self.ask_kernel(RunCode(use["cell"]))
                 await notebook.show_outputs(turn, arguments["cell_id"], outputs)
