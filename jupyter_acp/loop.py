@@ -3,18 +3,43 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import selectors
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
+
+from . import forks
 
 T = TypeVar("T")
 _tasks: set[asyncio.Task[Any]] = set()
+#: How long a fork waits for a busy loop, and then for its jobs.
+_REST_SECONDS = 5
+
+
+class _Jobs(concurrent.futures.ThreadPoolExecutor):
+    def __init__(self, name: str) -> None:
+        super().__init__(thread_name_prefix=name)
+        self.unfinished: set[concurrent.futures.Future[Any]] = set()
+
+    def submit(
+        self, work: Callable[..., T], /, *args: Any, **kwargs: Any
+    ) -> concurrent.futures.Future[T]:
+        self.unfinished.add(job := super().submit(work, *args, **kwargs))
+        job.add_done_callback(self.unfinished.discard)
+        return job
 
 
 class LoopThread:
-    def __init__(self, name: str) -> None:
-        self.loop = asyncio.SelectorEventLoop()
-        threading.Thread(target=self.loop.run_forever, name=name, daemon=True).start()
+    """With `brief_jobs`, a fork also waits for what the loop has handed to other threads."""
+
+    def __init__(self, name: str, *, brief_jobs: bool = False) -> None:
+        self._selector, self._jobs = selectors.DefaultSelector(), _Jobs(name)
+        self.loop = asyncio.SelectorEventLoop(self._selector)
+        if brief_jobs:
+            self.loop.set_default_executor(self._jobs)
+        self._thread = threading.Thread(target=self.loop.run_forever, name=name, daemon=True)
+        self._thread.start()
+        forks.register(self)
 
     def submit(self, work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
@@ -30,6 +55,22 @@ class LoopThread:
     async def awaited(self, work: Coroutine[Any, Any, T]) -> T:
         """Await `work` from another loop."""
         return await asyncio.wrap_future(self.submit(work))
+
+    def rest(self, until: threading.Event) -> None:
+        resting = threading.Event()
+
+        def wait() -> None:
+            resting.set()
+            until.wait()
+
+        if threading.current_thread() is not self._thread:
+            self.loop.call_soon_threadsafe(wait)
+            resting.wait(_REST_SECONDS)
+        concurrent.futures.wait(self._jobs.unfinished.copy(), _REST_SECONDS)
+
+    def descriptors(self) -> list[int]:
+        """The loop's listeners and connections."""
+        return [key.fd for key in self._selector.get_map().values()]
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

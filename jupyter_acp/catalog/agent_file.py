@@ -13,7 +13,8 @@ from jupyter_core.paths import jupyter_config_dir
 from jupyter_acp.catalog import entries, json_text, redaction
 from jupyter_acp.catalog.presets import fold, preset_named
 from jupyter_acp.errors import ConfigError, NotFoundError, UsageError
-from jupyter_acp.storage import replace_file
+from jupyter_acp.locks import Lock
+from jupyter_acp.storage import replace_file, write_file
 from jupyter_acp.transcript.spec import AgentEntry, AgentSpec
 
 _ZED_BLOCK = "agent_servers"
@@ -133,22 +134,23 @@ class _Text:
 @contextmanager
 def _editing() -> Iterator[dict[str, Any]]:
     """Gives all that the file holds, and then writes what has been changed in that."""
-    from filelock import FileLock
-
     path = agent_file_path()
     with ExitStack() as locked:
         with _naming(path):
             # Kernels and the server may save at the same time.
-            locked.enter_context(FileLock(path.with_suffix(".lock")))
+            locked.enter_context(Lock(path.with_suffix(".lock")))
             text = _Text(path)
             old = _decode(text.whole)
         yield (new := copy.deepcopy(old))
         if new != old:
             with _naming(path):
                 adds_values = bool(redaction.stored_values(new) - redaction.stored_values(old))
-                secret = not path.exists() or (adds_values and _anyone_reads(path))
                 # A link into the user's dotfiles stays a link.
-                replace_file(path.resolve(), text.rewritten(old, new), secret=secret)
+                target, data = path.resolve(), text.rewritten(old, new)
+                if not path.exists() or (adds_values and _anyone_reads(path)):
+                    replace_file(target, data, secret=True)
+                else:
+                    write_file(target, data)
 
 
 def _anyone_reads(path: Path) -> bool:

@@ -89,7 +89,7 @@ class AcpServer:
         frames = turn.frames("masked events", unattended=False)
         while frame := await session.link.thread.awaited(next_frame(frames)):
             for event in events(frame):
-                self._update(session, *_update_for(event, announced))
+                self._update(session, *_update_for(event, turn.number, announced))
             for request in turn.questions() if set(frame.requests) - set(asking) else ():
                 if request.id in frame.requests and request.id not in asking:
                     asking[request.id] = spawn(self._ask(session, turn, request))
@@ -110,7 +110,7 @@ class AcpServer:
                     options = [
                         {"optionId": o.id, "name": o.name, "kind": o.kind} for o in request.options
                     ]
-                    params |= {"toolCall": _call_fields(call), "options": options}
+                    params |= {"toolCall": _call_fields(call, turn.number), "options": options}
                     reply = await self._peer.request("session/request_permission", params)
                     chosen = string(dig(reply, "outcome", "optionId"))
                 elif (
@@ -164,18 +164,18 @@ def _prompt(session: Session, blocks: list[Json]) -> Submit:
     return Submit(session.id, text="".join(texts), attachments=attached)
 
 
-def _update_for(event: Event, announced: set[str]) -> tuple[str, Json]:
+def _update_for(event: Event, turn: int, announced: set[str]) -> tuple[str, Json]:
     if event.tool_call:
         kind = "tool_call_update" if event.tool_call.id in announced else "tool_call"
         announced.add(event.tool_call.id)
-        return kind, _call_fields(event.tool_call)
+        return kind, _call_fields(event.tool_call, turn)
     if event.plan is not None:
         return "plan", {"entries": [vars(item) for item in event.plan]}
     kind = "agent_message_chunk" if event.kind == "text" else "agent_thought_chunk"
     return kind, {"content": {"type": "text", "text": event.text}}
 
 
-def _call_fields(call: ToolCall) -> Json:
+def _call_fields(call: ToolCall, turn: int) -> Json:
     """Terminals are ours, and mean nothing to the client, so their output goes as text."""
     texts = [f"```python\n{call.code}\n```" * bool(call.code), call.output]
     texts += [f"```diff\n{d.unified()}```" for d in call.diffs if not d.whole]
@@ -189,7 +189,7 @@ def _call_fields(call: ToolCall) -> Json:
     ]
     known = call.status in ("pending", "in_progress", "completed")
     return {
-        "toolCallId": call.id,
+        "toolCallId": f"{turn}:{call.id}",  # An agent may use an id again in a later turn.
         "title": call.label,
         "kind": call.known_kind,
         "status": call.status if known else "failed",

@@ -2,11 +2,13 @@
 
 import concurrent.futures
 import contextlib
+import os
 import sys
 import time
 import uuid
 from typing import Any
 
+from .. import forks
 from ..errors import UsageError
 from ..transcript.shapes import Attachment
 from ..wire.origin import Origin, Place, this_process, working_folder
@@ -24,6 +26,10 @@ class Frontend:
     #: Set where agents can be offered the caller's variables. A new process has a new one.
     namespace_id: str | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A handle that is sent to another process is a plain script's there."""
+        return Frontend, ()
+
     @property
     def link(self) -> Link:
         return default_link(self.kernel_id)
@@ -36,7 +42,9 @@ class Frontend:
         return working_folder()
 
     def place(self) -> Place:
-        return Place(self.document() or self.folder(), None if self.attended else _RUN)
+        return Place(
+            self.document() or self.folder(), None if self.attended else f"{_RUN}-{os.getpid()}"
+        )
 
     def origin(self) -> Origin:
         return this_process(self.place(), self.folder(), self.namespace_id, self.in_lab())
@@ -62,6 +70,7 @@ class Frontend:
         while not future.done() and (deadline is None or time.monotonic() < deadline):
             self.pause(future, 0.02)
             watcher.tick()
+            forks.note_waiting()
 
     def pause(self, future: concurrent.futures.Future[Any], seconds: float) -> None:
         concurrent.futures.wait([future], seconds)

@@ -170,6 +170,7 @@ class Session:
         _deciders[self.id] = function
 
     def __enter__(self) -> "Session":
+        self._opened_in = os.getpid()
         return self
 
     def __exit__(
@@ -178,7 +179,8 @@ class Session:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        self.close()
+        if self._opened_in == os.getpid():  # A forked child leaves its parent's block on exit.
+            self.close()
 
     def __repr__(self) -> str:
         return f"<Session {self.name} ({self.agent}): {self.status}>"

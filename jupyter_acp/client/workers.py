@@ -6,10 +6,12 @@ import uuid
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import msgspec
 
+from .. import forks
 from ..errors import AcpError
 from ..rpc import describe
 from ..transcript.shapes import ErrorInfo, Number
@@ -17,6 +19,7 @@ from ..wire.checking import argument
 from ..wire.commands import Submit
 from . import opening
 from .frontend import Frontend
+from .link import at_exit
 from .opening import StartOptions
 from .session import Session, Turn
 from .watching import Watcher
@@ -69,6 +72,30 @@ class _Unattended(Frontend):
 _lock = threading.Lock()
 _idle: defaultdict[str, list[tuple[Session, threading.Timer]]] = defaultdict(list)
 _busy: defaultdict[str, set[Session]] = defaultdict(set)
+
+
+def _forget() -> None:
+    """A forked child must neither use nor close its parent's agents."""
+    global _lock
+    _lock = threading.Lock()
+    _idle.clear()
+    _busy.clear()
+    _close_idle_at_exit.cache_clear()
+
+
+forks.in_child(_forget)
+
+
+@cache
+def _close_idle_at_exit() -> None:
+    def close() -> None:
+        with _lock:
+            sessions = [session for idle in _idle.values() for session, _ in idle]
+            _idle.clear()
+        for session in sessions:
+            session.close()
+
+    at_exit(close)
 
 
 def run_item(job: Job, index: int, prompt: str) -> Outcome:
@@ -146,5 +173,6 @@ def _give_back(job: Job, session: Session, *, healthy: bool) -> None:
         if healthy and shareable and not state.closed and state.turn_count < _ITEMS_PER_PROCESS:
             _idle[job.id].append((session, timer))
             timer.start()
+            _close_idle_at_exit()
             return
     session.close()

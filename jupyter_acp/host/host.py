@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import time
 import uuid
 from collections import deque
@@ -61,11 +62,15 @@ class Host:
     def create(self, *, counted: bool = True) -> Session:
         """Unless it is `counted`, its agent starts even if `max_agents` are running."""
         log = SessionLog(self.folder, uuid.uuid4().hex)
-        log.lock()
+        # Sessions are ordered by this, and the clock may have been set back since the last.
+        cards = filter(None, map(read_card, self.folder.glob("*.jsonl")))
+        earlier = [card.created_at for card in cards]
+        earlier += [each.state.created_at for each in self.held.values()]
+        log.create()
         services = self._services if counted else replace(self._services, admit=lambda: None)
         session = self.held[log.path.stem] = Session(self._journal(log), services)
         with session.journal.editing() as state:
-            state.created_at = time.time()
+            state.created_at = max(time.time(), max(earlier, default=0) + 0.001)
         return session
 
     def find(self, session_id: str) -> Session:
@@ -198,7 +203,7 @@ class Host:
         log = SessionLog(self.folder, session_id)
         journal = self._journal(log)
         try:
-            ours = log.path.exists() and log.lock()
+            ours = os.path.exists(log.path) and log.lock_to_read()
             journal.load()
             if ours:
                 journal.end_abandoned_turns()

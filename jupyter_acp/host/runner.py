@@ -4,14 +4,18 @@ A server starts this whether or not anyone uses an agent, so the host itself is 
 """
 
 import asyncio
+import contextlib
 import hmac
 import json
 import secrets
 import socket
+import tempfile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from traitlets.config import Config
 
+from ..errors import HostError
 from ..loop import LoopThread
 from ..rpc import Send, encode, pump
 from ..storage import hosts_dir, replace_file
@@ -25,17 +29,20 @@ _TOKEN_SECONDS = 10
 
 class Runner:
     def __init__(self, config: Config | None = None, jupyter: "Jupyter | None" = None) -> None:
-        self.thread = LoopThread("acp-host")
         self._config, self._jupyter = config, jupyter
         self._host: Host | None = None
         self._token = secrets.token_hex(32).encode()
         listener = socket.create_server(("127.0.0.1", 0))
+        details = {"port": listener.getsockname()[1], "token": self._token.decode()}
+        try:
+            self.address = _publish(json.dumps(details).encode())
+        except HostError:
+            listener.close()
+            raise
+        self.thread = LoopThread("acp-host", brief_jobs=True)
         self._server = self.thread.run(
             asyncio.start_server(self._serve, sock=listener, limit=1 << 40)
         )
-        self.address = hosts_dir() / f"{secrets.token_hex(8)}.json"
-        details = {"port": listener.getsockname()[1], "token": self._token.decode()}
-        replace_file(self.address, json.dumps(details).encode(), secret=True)
 
     @property
     def host(self) -> "Host":
@@ -55,7 +62,8 @@ class Runner:
         return Caller(self.host, send)
 
     async def shut_down(self) -> None:
-        self.address.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            self.address.unlink()
         self._server.close()
         if self._host:
             await self._host.shut_down()
@@ -71,3 +79,20 @@ class Runner:
             pass
         finally:
             writer.close()
+
+
+def _publish(details: bytes) -> Path:
+    """Write the connection file. Others are given its path, so any folder will do."""
+    name = f"{secrets.token_hex(8)}.json"
+    try:
+        replace_file(path := hosts_dir() / name, details, secret=True)
+    except OSError as error:
+        try:
+            path = Path(tempfile.gettempdir(), f"jupyter-acp-{name}")
+            replace_file(path, details, secret=True)
+        except OSError:
+            raise HostError(
+                f"{hosts_dir()} cannot be written: {error.strerror}. Nor can the temporary folder. "
+                "Make room, or set JUPYTER_RUNTIME_DIR to a folder that you can write to."
+            ) from None
+    return path

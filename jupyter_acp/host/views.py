@@ -36,7 +36,7 @@ class View(ABC):
 
     def __init__(self, signal: Signal) -> None:
         self.signal = signal
-        self._sent_at = 0.0
+        self._now, self._sent_at = time.time, 0.0
         #: The last frame, without what it drew.
         self._sent: Frame | None = None
         self.closed = False
@@ -55,7 +55,7 @@ class View(ABC):
             if frame != self._sent:
                 self._sent_at = time.monotonic()
                 self._sent = replace(frame, ops=[], text="", events=[])
-                return replace(frame, now=time.time())
+                return replace(frame, now=self._now())
             if fired == self.signal.count and not self._behind():
                 await self.signal.wait()
         return Frame(closed=True)
@@ -123,7 +123,7 @@ class ListView(View):
 class InSession(View):
     def __init__(self, session: Session, turn: TurnState | None) -> None:
         super().__init__(session.journal.signal(turn.number if turn else 0))
-        self.session, self._turn = session, turn
+        self.session, self._turn, self._now = session, turn, session.journal.clock.now
 
     def _urgent(self) -> bool:
         return bool(self.session.requests.open or (self._turn and self._turn.done))

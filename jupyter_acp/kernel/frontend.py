@@ -13,7 +13,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets import Enum
 from traitlets.config import Configurable
 
-from .. import peeking
+from .. import forks, peeking
 from ..client.frontend import Frontend
 from ..client.link import Link
 from ..client.reading import TurnReader
@@ -49,11 +49,17 @@ class KernelFrontend(Frontend):
         shell.configurables.append(self._display)  # type: ignore[arg-type]
         self.kernel_id = peeking.kernel_id(self.kernel)
         self._lab_client: str | None = None
-        self.namespace_id = uuid.uuid4().hex
+        self.namespace_id: str | None = uuid.uuid4().hex
         self.main_thread = MainThread(peeking.connection_file(self.kernel) or None)
         serve_tools(shell, self.main_thread)
         #: Without a notebook, sessions belong to this folder, wherever %cd goes later.
         self._folder = os.getcwd()
+        forks.in_child(self._leave_kernel)
+
+    def _leave_kernel(self) -> None:
+        """A forked child must not use the kernel's sockets, or run what an agent sent it."""
+        self.kernel = self.namespace_id = None
+        self.main_thread = MainThread(None)
 
     @property
     def request(self) -> dict[str, Any]:

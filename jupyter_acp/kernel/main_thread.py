@@ -14,9 +14,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from .. import forks
 from ..errors import AcpError
 
 T = TypeVar("T")
+#: How long work waits for a busy kernel whose worker is waiting for the agent.
+_DEADLOCK_SECONDS = 3
 _DRAIN = (
     "__import__('jupyter_acp.kernel.frontend', fromlist=['_'])"
     ".frontend_of(__import__('IPython').get_ipython()).main_thread.drain()"
@@ -41,8 +44,17 @@ class MainThread:
         self._jobs.append((work, future))
         self._summon()
         try:
-            return await asyncio.wrap_future(future)
+            result = asyncio.wrap_future(future)
+            forks.child_has_waited()
+            while not (await asyncio.wait([result], timeout=_DEADLOCK_SECONDS))[0]:
+                if forks.child_has_waited() and future.cancel():
+                    raise AcpError(
+                        "The kernel is busy, and one of its worker processes is waiting for your "
+                        "answer. Answer without the kernel."
+                    )
+            return result.result()
         except asyncio.CancelledError:
+            result.cancel()
             if self._running is future:
                 self._abandoned = future
                 _interrupt_main()

@@ -1,28 +1,133 @@
 """Tool calls: patching them by id, and the ways in which agents bend them."""
 
 import contextlib
+import itertools
 from dataclasses import replace
 
 import msgspec
 
+from . import namesakes
 from .diffs import Diff, Excerpt, ExcerptData
 from .entries import Plan, PlanItem, Subagent, Terminal, ToolCall
+from .records import Record, ToolStep, Update
 from .shapes import ToolUse
 from .turn import TurnState
 from .values import Json, dig, mapping, mappings, string
 
+CALL_UPDATES = ("tool_call", "tool_call_update")
 _TERMINAL_OUTPUT = ("terminal_output", "terminal_output_delta")  # Pi, Codex
 
 
-def upsert_call(turn: TurnState, update: Json, scope: str | None, *, asked: bool) -> ToolCall:
-    """Merge `update` into its call. `asked` says that it came inside a permission request."""
-    call_id = string(update.get("toolCallId"))
-    call = turn.find(ToolCall, call_id, scope)
+def update_call(turn: TurnState, update: Json, scope: str | None) -> None:
+    call = _updated_call(turn, update, scope) or _add_call(turn, update, scope)
+    _remember(turn, call, update, scope, first=True)
+    _merge(turn, call, update, scope, asked=False)
+
+
+def note_step(turn: TurnState, update: Json, tool: ToolUse) -> None:
+    call = _stepping_call(turn, update)
     if call is None:
-        spawner = string(dig(update, "_meta", "claudeCode", "parentToolUseId"))
-        parent = turn.find(ToolCall, spawner, scope) if spawner else None
-        call = ToolCall(call_id=call_id, parent=parent.id if parent else scope, hidden=True)
-        turn.add(call, call_id, scope)
+        _remember(turn, call := _add_call(turn, update, None), update, None, first=True)
+    _merge(turn, call, update, None, asked=False)
+    _note_use(call, tool)
+
+
+def ask_about(turn: TurnState, update: Json, tool: ToolUse | None, scope: str | None) -> ToolCall:
+    """Merge a permission request into its call."""
+    ours = _stepping_call(turn, update) if tool and scope is None else None
+    if ours and (ours.finished or ours.notebook_tool != tool):
+        ours = None
+    known = ours or asked_call(turn, update, scope)
+    call = known or _add_call(turn, update, scope)
+    if not ours:
+        # The agent may yet be speaking of the call that it announced, in other words.
+        waiting = any(
+            not (each.finished or each.id in turn.asked_about)
+            for each in _going_by(turn, update, scope)
+        )
+        _remember(turn, call, update, scope, first=bool(known) or not waiting)
+    _merge(turn, call, update, scope, asked=True)
+    turn.asked_about.add(call.id)
+    call.awaiting = True
+    if tool:
+        _note_use(call, tool)
+    return call
+
+
+def asked_call(turn: TurnState, update: Json, scope: str | None = None) -> ToolCall | None:
+    """The call, if it is known already, that a permission request is about."""
+    return namesakes.asked(turn, _going_by(turn, update, scope), _told(update))
+
+
+def begins_call(turn: TurnState, record: Record) -> bool:
+    if isinstance(record, ToolStep):
+        return _stepping_call(turn, record.call) is None
+    if not isinstance(record, Update) or record.update.get("sessionUpdate") not in CALL_UPDATES:
+        return False
+    if record.child is None:
+        return _updated_call(turn, record.update, None) is None
+    child = turn.find(Subagent, record.child)
+    return child is None or _updated_call(turn, record.update, child.id) is None
+
+
+def outlived(turn: TurnState, update: Json) -> bool:
+    """Whether `update` is about a call that had not ended when `turn` did."""
+    call = _updated_call(turn, update, None)
+    return call is not None and call.abandoned and not namesakes.differ(turn, call, _told(update))
+
+
+def _going_by(turn: TurnState, update: Json, scope: str | None) -> list[ToolCall]:
+    return turn.namesakes.get((scope, string(update.get("toolCallId"))), [])
+
+
+def _told(update: Json) -> ToolCall:
+    told = ToolCall(status="", jupyter_tool=_jupyter_tool(update))
+    _patch(told, update, asked=True)
+    return told
+
+
+def _updated_call(turn: TurnState, update: Json, scope: str | None) -> ToolCall | None:
+    if not (calls := _going_by(turn, update, scope)):
+        return None
+    announces = update.get("sessionUpdate") == "tool_call"
+    return (namesakes.announced if announces else namesakes.updated)(turn, calls, _told(update))
+
+
+def _stepping_call(turn: TurnState, update: Json) -> ToolCall | None:
+    """Our own steps name a call by its `call_id`. In older logs, several calls may share that."""
+    named = turn.find(ToolCall, string(update.get("toolCallId")))
+    if named and named.finished and update.get("status") != "cancelled":
+        return next((each for each in _going_by(turn, update, None) if not each.finished), named)
+    return named
+
+
+def _add_call(turn: TurnState, update: Json, scope: str | None) -> ToolCall:
+    call_id = given = string(update.get("toolCallId"))
+    for number in itertools.count(2):
+        if not turn.find(ToolCall, call_id, scope):
+            break
+        call_id = f"{given}#{number}"
+    if call_id != given:  # Codex and Pi name a terminal after its call.
+        turn.terminals.pop(given, None)
+        turn.terminal_calls.pop(given, None)
+    spawner = string(dig(update, "_meta", "claudeCode", "parentToolUseId"))
+    spawners = turn.namesakes.get((scope, spawner), []) if spawner else []
+    parent = next((each.id for each in reversed(spawners)), scope)
+    return turn.add(ToolCall(call_id=call_id, parent=parent, hidden=True), call_id, scope)
+
+
+def _remember(
+    turn: TurnState, call: ToolCall, update: Json, scope: str | None, *, first: bool
+) -> None:
+    others = [c for c in _going_by(turn, update, scope) if c is not call and not c.finished]
+    key = (scope, string(update.get("toolCallId")))
+    turn.namesakes[key] = [call, *others] if first else [*others, call]
+
+
+def _merge(
+    turn: TurnState, call: ToolCall, update: Json, scope: str | None, *, asked: bool
+) -> None:
+    """`asked` says that `update` came inside a permission request."""
     _patch(turn.touch(call), update, asked=asked)
     call.jupyter_tool = _jupyter_tool(update) or call.jupyter_tool
     _link_content(turn, call)
@@ -35,21 +140,29 @@ def upsert_call(turn: TurnState, update: Json, scope: str | None, *, asked: bool
             write_terminal(turn, terminal_id, string(report.get("data")), exit)
     if not asked:
         call.hidden = _fold_todos(turn, call, meta, scope)
-    return call
 
 
 def call_as_asked(turn: TurnState, update: Json, child: str | None) -> ToolCall:
     """The call that a permission request is about, without adding it to the turn."""
-    scope = turn.find(Subagent, child) if child else None
-    known = turn.find(ToolCall, string(update.get("toolCallId")), scope.id if scope else None)
-    call = replace(known or ToolCall())
+    call = replace(asked_call(turn, update, _scope(turn, child)) or ToolCall())
     _patch(call, update, asked=True)
     return call
 
 
+def open_namesakes(turn: TurnState, update: Json, child: str | None) -> list[ToolCall]:
+    """The calls that a request which gives nothing but an id could be about."""
+    calls = _going_by(turn, update, _scope(turn, child))
+    return [call for call in calls if not (call.finished or call.rejected)]
+
+
+def _scope(turn: TurnState, child: str | None) -> str | None:
+    speaker = turn.find(Subagent, child) if child else None
+    return speaker.id if speaker else None
+
+
 def our_use(turn: TurnState, update: Json) -> tuple[str, Json] | None:
     """The tool of ours, and the arguments, that a permission request is about."""
-    known = turn.find(ToolCall, string(update.get("toolCallId"))) or ToolCall()
+    known = asked_call(turn, update) or ToolCall()
     name, arguments = (
         _jupyter_tool(update) or known.jupyter_tool,
         update.get("rawInput", known.raw_input),
@@ -59,7 +172,7 @@ def our_use(turn: TurnState, update: Json) -> tuple[str, Json] | None:
     return (name, arguments) if name and isinstance(arguments, dict) else None
 
 
-def note_use(call: ToolCall, tool: ToolUse) -> None:
+def _note_use(call: ToolCall, tool: ToolUse) -> None:
     call.notebook_tool = use = (call.notebook_tool or ToolUse()) | tool
     if use["name"] == "edit_cell" and "cell" in use:
         new = string(use["arguments"].get("source"))

@@ -4,7 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from . import endings, records
-from .calls import note_use, set_plan, subagent, upsert_call, write_terminal
+from .calls import (
+    CALL_UPDATES,
+    ask_about,
+    note_step,
+    set_plan,
+    subagent,
+    update_call,
+    write_terminal,
+)
 from .entries import Compaction, Media, Message, Notice, Option, Request, ToolCall, Unknown
 from .records import ROLES, Record
 from .turn import TurnState
@@ -41,7 +49,7 @@ def apply(turn: TurnState, record: Record) -> None:
         case records.TerminalOutput():
             write_terminal(turn, record.id, record.data, record.exit)
         case records.ToolStep():
-            note_use(upsert_call(turn, record.call, None, asked=False), record.tool)
+            note_step(turn, record.call, record.tool)
         case records.Remark(text=text, level=level, detail=detail, action=action):
             turn.add(Notice(text=text, level=level, detail=detail, action=action, parent=scope))
         case records.Cancel():
@@ -57,8 +65,8 @@ def _update(turn: TurnState, update: Json, scope: str | None) -> None:
     elif kind == "session_message":
         for block in mappings(update.get("content")):
             _chunk(turn, "user", update, block, scope)
-    elif kind in ("tool_call", "tool_call_update"):
-        upsert_call(turn, update, scope, asked=False)
+    elif kind in CALL_UPDATES:
+        update_call(turn, update, scope)
     elif kind == "plan":
         set_plan(turn, "", scope, update)
     elif kind == "plan_update":
@@ -129,10 +137,7 @@ def _open_request(turn: TurnState, record: records.Question, scope: str | None) 
         url=record.url,
     )
     if record.call is not None:
-        call = upsert_call(turn, record.call, scope, asked=True)
-        call.awaiting = True
-        if record.tool:
-            note_use(call, record.tool)
+        call = ask_about(turn, record.call, record.tool, scope)
         request.call = replace(call)
         request.title = request.title or call.label
     turn.add(request, request.request_id)
@@ -153,8 +158,8 @@ def _close_request(turn: TurnState, record: records.Answer) -> None:
 
 
 def _end(turn: TurnState, record: records.End) -> None:
-    turn.ended_at, turn.phase = record.at, "ended"
-    turn.stop_reason = endings.stop_reason(turn, record)
+    turn.ended_at = max(record.at, turn.started_at or 0)  # In a stored log, time may run back.
+    turn.stop_reason, turn.phase = endings.stop_reason(turn, record), "ended"
     turn.error, turn.silence = record.error, None
     turn.settings = turn.settings if record.settings is None else record.settings
     for request in turn.open_requests:

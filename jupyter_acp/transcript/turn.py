@@ -41,6 +41,10 @@ class TurnState:
     terminals: dict[str, Terminal] = field(default_factory=dict)
     #: The call that shows each terminal.
     terminal_calls: dict[str, ToolCall] = field(default_factory=dict)
+    #: By scope and the agent's id: the calls that it may still mean, the last spoken of first.
+    namesakes: dict[tuple[str | None, str], list[ToolCall]] = field(default_factory=dict)
+    #: The entries of the calls that a request has been about.
+    asked_about: set[str] = field(default_factory=set)
     #: Goes up with every change, so a viewer can ask for all after the last number it saw.
     version: int = 0
     #: Goes up when an entry moves, which a viewer cannot patch.

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from ...catalog import asking
 from ...loop import spawn
 from ...rpc import INVALID_PARAMS, RpcError
-from ...transcript.calls import call_as_asked, our_use
+from ...transcript.calls import asked_call, call_as_asked, open_namesakes, our_use
 from ...transcript.entries import WRITING_KINDS, Request, ToolCall
 from ...transcript.records import Question
 from ...transcript.turn import TurnState
@@ -46,6 +46,11 @@ class Asking:
         if child is None and (use := our_use(turn, call)):
             return self._about_our_tool(turn, question, call, *use)
         facts = call_as_asked(turn, call, child)
+        if not (facts.command or facts.paths or facts.raw_input):
+            # It may not say which of several calls it means. One that is denied then counts.
+            for other in filter(self._requests.denial, open_namesakes(turn, call, child)):
+                told = {"kind": other.kind, "rawInput": other.raw_input}
+                question.call = {**call, **told, "locations": other.locations}
         if facts.kind in WRITING_KINDS and facts.paths and not self._spec.remote:
             return self._about_an_edit(turn, question, facts)
         if self._addon.asks_for_the_rules(facts) and not self._requests.denial(facts, asked=False):
@@ -97,7 +102,7 @@ class Asking:
 
 def _with_arguments(turn: TurnState, call: Json) -> Json:
     """The call has not run yet, so JSON in its text is its arguments, and not its output."""
-    known = turn.find(ToolCall, string(call.get("toolCallId")))
+    known = asked_call(turn, call)
     if known is None or known.raw_input is not None or len(known.content) != 1:
         return call
     try:

@@ -1,6 +1,7 @@
 """An agent's updates, each taken to the session or to the turn that it belongs to."""
 
 from ...rpc import NOT_FOUND, RpcError
+from ...transcript.calls import outlived
 from ...transcript.entries import Plan, ToolCall
 from ...transcript.records import Update
 from ...transcript.session import SESSION_UPDATES
@@ -69,6 +70,6 @@ class Intake:
         call_id = string(update.get("toolCallId"))
         if update.get("sessionUpdate") == "tool_call_update" and not turn.find(ToolCall, call_id):
             for earlier in reversed(self._journal.recent):
-                if (call := earlier.find(ToolCall, call_id)) and call.abandoned:
-                    return earlier.number
+                if earlier.find(ToolCall, call_id):  # Only its latest use can be meant.
+                    return earlier.number if outlived(earlier, update) else turn.number
         return turn.number

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 import psutil
 
+from ... import forks
 from . import watchdog
 
 _APART: dict[str, Any] = {"start_new_session": True}
@@ -41,13 +42,14 @@ class Watchdog:
                     bufsize=0,
                     **_APART,
                 )
+                forks.withhold(self._process.stdin)
             assert self._process.stdin
             self._process.stdin.write(f"{line}\n".encode())
 
     def close(self) -> None:
         with self._lock:
             if self._process:
-                self._process.communicate()
+                self._process.communicate(b"\n")
                 self._process = None
 
 
@@ -74,6 +76,7 @@ class Process:
             stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
             **_APART,
         )
+        forks.withhold(self._popen.stdin, self._popen.stdout, self._popen.stderr)
         self.pid = self._popen.pid
         guard.tell(f"+{self.pid} {self._mark}")
         #: The exit code, once the output that preceded the exit has been read.

@@ -1,13 +1,15 @@
 """Ends a process and all that it started, even if the host was killed.
 
 Run as a script, this reads `+PID MARK` and `-PID MARK` lines from the host, and ends the families
-that are still listed when the pipe closes. It imports nothing of ours, to start quickly.
+that are still listed at an empty line, or when the host is gone. It imports nothing of ours, to
+start quickly.
 """
 
 import contextlib
 import os
 import signal
 import sys
+import threading
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -50,9 +52,18 @@ def end_family(pid: int, mark: str) -> None:
 
 def main() -> None:
     families: set[str] = set()
-    for line in sys.stdin:
-        (families.add if line[0] == "+" else families.discard)(line[1:])
-    for family in families:
+
+    def listen() -> None:
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as pipe:
+            while line := pipe.readline().decode().strip():
+                (families.add if line[0] == "+" else families.discard)(line[1:])
+
+    host, listener = os.getppid(), threading.Thread(target=listen, daemon=True)
+    listener.start()
+    # A child that C code forked from the host keeps the pipe open.
+    while listener.is_alive() and os.getppid() == host:
+        listener.join(1)
+    for family in families.copy():
         pid, mark = family.split()
         end_family(int(pid), mark)
 

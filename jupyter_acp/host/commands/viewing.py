@@ -70,7 +70,8 @@ async def saved(caller: Caller, command: commands.GetSaved) -> Saved:
     live = journal.shown(number)
     if caller.kernel_id and live.cell.get("client") in host.pages.clients and live.ended_at:
         # The two drawings would share one interpreter, and the user is looking at the page's.
-        while not live.delivered and (left := live.ended_at + _PAGE_FIRST - time.time()) > 0:
+        deadline = time.monotonic() + _PAGE_FIRST - max(0, time.time() - live.ended_at)
+        while not live.delivered and (left := deadline - time.monotonic()) > 0:
             await journal.signal(number).wait(left)
     return await asyncio.to_thread(draw)
 

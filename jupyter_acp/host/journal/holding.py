@@ -16,7 +16,6 @@ Released = tuple[Record, Record | None]
 _Source = tuple[str | None, str | None]
 #: By the first word of an update's kind, the field that names the entry which it is about.
 _ENTRY_IDS = {
-    "tool": "toolCallId",
     "plan": "planId",
     "subagent": "sessionId",
     "compaction": "compactionId",
@@ -37,7 +36,7 @@ class Holding:
         self._streams: dict[_Source, _Stream] = {}
         self._entries: set[tuple[str | None, str, str]] = set()
 
-    def take(self, record: Record, *, ended: bool) -> Iterator[Released]:
+    def take(self, record: Record, *, ended: bool, new_call: bool) -> Iterator[Released]:
         """The records that can go out now. Once the turn has `ended`, no message is held."""
         child = record.child
         if isinstance(record, TerminalOutput):
@@ -51,7 +50,7 @@ class Holding:
             if isinstance(record, records.End):
                 for speaker in [who for who, terminal in self._streams if terminal is None]:
                     yield from self.end_message(speaker)
-            elif self._adds_entry(record):
+            elif new_call or self._adds_entry(record):
                 yield from self.end_message(child)
             yield record, None
 
@@ -61,15 +60,12 @@ class Holding:
 
     def _adds_entry(self, record: Record) -> bool:
         """A new entry ends the message before it. A change to an old one does not."""
-        if isinstance(record, records.ToolStep):
-            key = (record.child, "tool", record.call["toolCallId"])
-        elif isinstance(record, Update):
-            about = string(record.update.get("sessionUpdate")).partition("_")[0]
-            if about not in _ENTRY_IDS:
-                return True
-            key = (record.child, about, string(record.update.get(_ENTRY_IDS[about])))
-        else:
+        if not isinstance(record, Update):
             return isinstance(record, records.Question | records.Remark)
+        about = string(record.update.get("sessionUpdate")).partition("_")[0]
+        if about not in _ENTRY_IDS:
+            return about != "tool"
+        key = (record.child, about, string(record.update.get(_ENTRY_IDS[about])))
         is_new = key not in self._entries
         self._entries.add(key)
         return is_new

@@ -6,7 +6,6 @@ A turn is folded twice: from its true records, and from their masked twins for v
 import asyncio
 import contextlib
 import re
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from ...errors import NotFoundError
 from ...loop import Signal
 from ...rpc import encode
 from ...transcript import records
+from ...transcript.calls import begins_call
 from ...transcript.fold import apply, fold
 from ...transcript.records import End, Prompt, Record, Remark
 from ...transcript.session import SessionState
@@ -27,8 +27,9 @@ from ...transcript.shapes import JsonSchema
 from ...transcript.turn import TurnState
 from ...wire.results import Summary
 from . import masking
+from .clock import Clock
 from .holding import Holding
-from .log import SessionLog, parse_line
+from .log import SessionLog, TakenOverError, parse_line
 from .state import Patch, StateKeeper
 
 HOST_ENDED = "The process that held this session ended in mid-turn. Prompt again to go on."
@@ -57,6 +58,7 @@ class Journal:
         self.log, self.mask = log, masking.Masker(lambda: log.key)
         self._keeper = StateKeeper(log.path.stem, self.mask, self._write_patch)
         self.state, self.shown_state = self._keeper.true, self._keeper.shown
+        self.clock = Clock()
         self.index: dict[int, TurnIndex] = {}
         self.unfinished: dict[int, TurnState] = {}
         self.recent: deque[TurnState] = deque(maxlen=_RECENT_TURNS)
@@ -123,6 +125,8 @@ class Journal:
 
     def begin(self, prompt: Prompt) -> TurnState:
         number = self.state.turn_count + 1
+        if not self.unfinished:
+            self.clock.reset()
         turn = self.unfinished[number] = self._true[number] = TurnState(number)
         self._twins[number] = self._shown[number] = TurnState(number)
         agent, cwd = prompt.agent or self.state.agent.name, prompt.cwd or self.state.cwd
@@ -139,9 +143,10 @@ class Journal:
 
     def record(self, number: int, record: Record) -> None:
         ended = not isinstance(record, Prompt) and bool(self.entry(number).stop_reason)
-        record.at = record.at or time.time()
+        record.at = record.at or self.clock.now()
         holding = self._holding.get(number) or self._holding.setdefault(number, Holding(self.mask))
-        for true, sealed in holding.take(record, ended=ended):
+        new_call = number in self.unfinished and begins_call(self.unfinished[number], record)
+        for true, sealed in holding.take(record, ended=ended, new_call=new_call):
             self._write(number, true, sealed)
 
     def release_held_text(self, number: int, child: str | None = None) -> None:
@@ -208,6 +213,8 @@ class Journal:
                 self._disk_failed = True
                 text = f"The session's log cannot be written: {error.strerror}."
                 detail = f"It is kept in memory until there is room in {self.log.path.parent}."
+                if isinstance(error, TakenOverError):
+                    detail = "What happens here is not saved. Export it if you need it."
                 self.record(max(self.index), Remark(text, "error", detail))
 
     def _stored(self, number: int, unseal: Callable[[Any], Any]) -> list[Record]:
@@ -244,7 +251,7 @@ class Journal:
         self.flush()
 
     def _write_patch(self, patch: Patch) -> None:
-        self._append(encode({"type": "session", "at": time.time(), "patch": patch}))
+        self._append(encode({"type": "session", "at": self.clock.now(), "patch": patch}))
         self.wake()
 
     def _append(self, line: bytes) -> None:

@@ -1,6 +1,7 @@
 """A session's files: the append-only log, its lock, its key, and the card that lists it."""
 
 import contextlib
+import errno
 import json
 import re
 import secrets
@@ -10,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from ...errors import LogError, NotFoundError
+from ...locks import Lock
 from ...rpc import encode
 from ...storage import private, replace_file
 from ...wire.results import Summary
@@ -20,12 +21,16 @@ from ...wire.results import Summary
 FORMAT = 1
 
 
+class TakenOverError(OSError):
+    """Another process has written to a log that we hold."""
+
+
 class SessionLog:
     def __init__(self, folder: Path, session_id: str) -> None:
         if not re.fullmatch(r"[0-9a-f]{32}", session_id):
             raise NotFoundError(f"There is no session {session_id!r}. `%acp sessions` lists them.")
         self.path = folder / f"{session_id}.jsonl"
-        self._lock = FileLock(self.path.with_suffix(".lock"), mode=0o600, thread_local=False)
+        self._lock = Lock(self.path.with_suffix(".lock"))
         self._written = 0
         #: What the disk has not taken yet. It stays here for as long as the disk is full.
         self._unwritten = bytearray()
@@ -46,7 +51,7 @@ class SessionLog:
 
     @property
     def locked(self) -> bool:
-        return self._lock.is_locked
+        return self._lock.held
 
     @property
     def stale(self) -> bool:
@@ -55,29 +60,50 @@ class SessionLog:
 
     def lock(self, patience: float = 0) -> bool:
         """Others take the lock for a moment to list or read the session, hence `patience`."""
-        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with contextlib.suppress(Timeout):
-            self._lock.acquire(timeout=patience, poll_interval=0.02)
-        return self.locked
+        with self._writing():
+            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            return self._lock.acquire(patience)
+
+    def create(self) -> None:
+        """Lock a new log and begin it, to learn now whether the disk will take it."""
+        try:
+            self.lock()
+            self.append(b"")
+            with self._writing():
+                self.flush()
+        except LogError:
+            with contextlib.suppress(LogError):
+                self.delete()
+            raise
+
+    def lock_to_read(self) -> bool:
+        """Whether nobody else is writing it. On a disk that cannot be written, nobody is."""
+        try:
+            return self.lock()
+        except LogError:
+            return True
 
     def in_use(self) -> bool:
-        free = self.lock()
+        free = self.lock_to_read()
         self.unlock()
         return not free
 
     def unlock(self) -> None:
-        self._lock.release(force=True)
+        self._lock.release()
 
     def scan(self) -> Iterator[tuple[int, bytes]]:
         """Every line after the header, with its offset."""
-        if not self.path.exists():
-            raise NotFoundError(f"There is no session {self.path.stem} on this machine.")
-        with self.path.open("rb") as file:
-            self._check_header(line := file.readline())
-            self._written = len(line)
-            for line in file:
-                yield self._written, line
-                self._written += len(line)
+        try:
+            with self.path.open("rb") as file:
+                self._check_header(line := file.readline())
+                self._written = len(line)
+                for line in file:
+                    yield self._written, line
+                    self._written += len(line)
+        except FileNotFoundError:
+            raise NotFoundError(f"There is no session {self.path.stem} on this machine.") from None
+        except OSError as error:
+            raise LogError(f"{self.path} cannot be read: {error.strerror}.") from None
         if not line.endswith(b"\n"):  # The last writer was killed in mid-line.
             self._unwritten += b"\n"
 
@@ -93,6 +119,9 @@ class SessionLog:
             replace_file(self.path.with_suffix(".key"), self.key, secret=True)
             self._key_is_new = False
         with open(self.path, "ab", buffering=0, opener=private) as file:
+            # A lease can run out under a holder that stalls, and not every machine sees every lock.
+            if file.tell() > self._written:
+                raise TakenOverError(errno.EBUSY, "Another process has taken the session over")
             while self._unwritten:
                 count = file.write(self._unwritten)
                 self._written += count
@@ -111,10 +140,23 @@ class SessionLog:
 
     def delete(self) -> None:
         self._unwritten.clear()
-        for suffix in (".jsonl", ".json", ".key"):
-            self.path.with_suffix(suffix).unlink(missing_ok=True)
-        self.unlock()
-        self.path.with_suffix(".lock").unlink(missing_ok=True)
+        with self._writing():
+            try:
+                for suffix in (".jsonl", ".json", ".key"):
+                    self.path.with_suffix(suffix).unlink(missing_ok=True)
+            finally:
+                self._lock.delete()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise LogError(
+                f"Sessions are kept in {self.path.parent}, which cannot be written: "
+                f"{error.strerror or error}. Make room or allow writing there, or set "
+                "JUPYTER_DATA_DIR to another folder."
+            ) from None
 
     def _check_header(self, line: bytes) -> None:
         version = (parse_line(line) or {}).get("format")
@@ -139,5 +181,5 @@ def parse_line(line: bytes) -> dict[str, Any] | None:
 def read_card(log_path: Path) -> Summary | None:
     try:
         return msgspec.convert(parse_line(log_path.with_suffix(".json").read_bytes()), Summary)
-    except (FileNotFoundError, msgspec.ValidationError):
+    except (OSError, msgspec.ValidationError):
         return None

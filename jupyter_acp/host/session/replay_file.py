@@ -13,7 +13,7 @@ import msgspec
 from ...errors import UsageError
 from ...render.public import public
 from ...render.saved import saved_bundle
-from ...storage import replace_file
+from ...storage import write_file
 from ...transcript import records
 from ...transcript.fold import fold
 from ...transcript.masks import LOST, MASK
@@ -78,7 +78,7 @@ class ReplayFile:
         document = {"format": FORMAT, "turns": msgspec.to_builtins(turns)}
         try:
             text = json.dumps(document, indent=1, ensure_ascii=False) + "\n"
-            replace_file(self.path, text.encode(errors="replace"))
+            write_file(self.path, text.encode(errors="replace"))
         except OSError as error:
             raise UsageError(f"{self.path} cannot be written: {error.strerror}.") from error
 
