@@ -157,3 +157,11 @@ def test_a_shared_id_gives_the_cards_and_requests_that_separate_ids_would(style,
     turn = folded(*(step for call in calls for step in style(call)))
     assert list(map(gist, turn.tool_calls)) == alone
     assert [gist(request.call) for request in turn.of(Request)] == alone
+
+
+def test_a_request_that_could_mean_a_denied_call_is_rejected(mock):
+    session = mock.start(allow="all", deny="execute:rm")
+    session.prompt(script(new(command_call("rm data")), new(command_call("ls")), ask()))
+    assert [r.answered_by for r in session.turns[0].snapshot().requests] == [
+        "rule --deny execute:rm"
+    ]
