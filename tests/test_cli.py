@@ -166,7 +166,7 @@ def test_terminal_front_ends(mock, program):
 
 
 def test_nbconvert_and_papermill_get_one_final_output(mock):
-    cell = prompt_cell(["say", "**bold** <script>1</script>"], ["ask", edit_call("/a.py")])
+    cell = prompt_cell(["say", "**bold** <script>1</script>"], ["ask", edit_call("a.py")])
     for name, rule in (("allowed", "--allow edit"), ("asks", "")):
         cells = [f"%load_ext jupyter_acp\n%acp start {rule} {mock.line}", cell]
         nbformat.write(
@@ -191,4 +191,4 @@ def test_nbconvert_and_papermill_get_one_final_output(mock):
     page = Path("allowed.html").read_text()
     assert "<strong>bold</strong> &lt;script&gt;" in page
     failed = run("nbconvert", "--execute", "--to", "html", "asks.ipynb")
-    assert (failed.returncode, "--allow edit:/a.py" in failed.stderr) == (1, True)
+    assert (failed.returncode, "--allow edit:a.py" in failed.stderr) == (1, True)
