@@ -33,13 +33,19 @@ _BASICS = [
 #: With one of these an agent could run code, or answer its own requests, through Jupyter.
 _NEVER = re.compile(r"JUPYTER_ACP_HOST$|(JUPYTER|JPY).*(TOKEN|SECRET|PASSWORD|CRYPT_KEY)", re.I)
 _SECRET_NAME = re.compile(
-    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE"
+    r"(KEY|API_?KEYS|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE"
     r"|[_-](PAT|PASS|PWD))([_-]|$)",
     re.I,
 )
 #: ``TOKEN_FILE`` says where a secret is. Masking it would only garble paths.
 _LOCATION_NAME = re.compile(r"[_-](FILE|PATH|DIR|SOCK|URL)$", re.I)
-_URL_PASSWORD = re.compile(r"^(?:[\w+.-]+://)?[^\s/:@]*:([^\s/]+)@")
+#: ``KEY_COLUMN`` and ``SORT_KEY`` name a thing in the data, which the agent has to see.
+_NAMING = re.compile(
+    r"[_-](NAME|TYPE|COLUMNS?|COL|FIELD)$|(^|_)(PARTITION|SORT|PRIMARY|FOREIGN|JOIN)_KEY$", re.I
+)
+_PLAIN_NAME = re.compile(r"[A-Za-z][a-z]*([_/.-][a-z]+)*")
+_FIELD_PASSWORD = re.compile(r"(?i)[; ](?:password|pwd|AccountKey|SharedAccessKey)=([^;\s]+)")
+_URL_PASSWORD = re.compile(r"^(?:[\w+.:-]+://)?[^\s/:@]*:([^\s/]+)@")
 #: Masking a shorter value would hit ordinary words and numbers.
 _SHORTEST_SECRET = 6
 
@@ -71,8 +77,9 @@ def secrets(variables: Iterable[tuple[str, str]]) -> set[Secret]:
     """The values to mask, each with the name of the variable that holds it."""
     found: set[Secret] = set()
     for name, value in variables:
-        values = []
-        if _SECRET_NAME.search(name) and not _is_location(name, value):
+        values = _FIELD_PASSWORD.findall(value)
+        names_a_thing = _NAMING.search(name) and _PLAIN_NAME.fullmatch(value)
+        if _SECRET_NAME.search(name) and not (names_a_thing or _is_location(name, value)):
             values += [value, re.sub(r"(?i)^(bearer|basic|token) +", "", value).strip()]
         if url := _URL_PASSWORD.match(value):
             values += [url[1], unquote(url[1])]

@@ -86,8 +86,17 @@ def _front_matter(text: str) -> object:
         if any(isinstance(token, yaml.AliasToken | yaml.TagToken) for token in yaml.scan(found[1])):
             raise ValueError("an alias can grow without bound, and a tag can be code")
         return yaml.load(found[1], yaml.BaseLoader) or {}
-    except yaml.YAMLError as error:
-        raise ValueError from error
+    except yaml.YAMLError:
+        return _plain_lines(found[1])
+
+
+def _plain_lines(text: str) -> dict[str, Any]:
+    """Agents accept `argument-hint: [a] [b]`, and a description with a colon. YAML does not."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    pairs = [found for line in lines if (found := re.fullmatch(r"([\w-]+): +(.*)", line))]
+    if len(pairs) < len(lines):
+        raise ValueError("not one key on each line")
+    return _each_key_once([(each[1], each[2].strip()) for each in pairs])
 
 
 def _units(value: Any, keys: Keys, rules: Keys) -> Iterator[tuple[Keys, Any]]:

@@ -84,6 +84,8 @@ def _findings(source: Source, base: Path, place: Path, cwd: Path) -> Iterator[Fi
     start, _, glob = source.path.partition("/**/")
     if not os.path.exists(top := base / start):
         return
+    if not glob and top.is_dir():  # No agent reads it then. `.env` is often a virtual environment.
+        return
 
     def finding(path: Path, part: Part, scripts: Iterable[Path] = ()) -> Finding:
         contents = sorted((os.path.relpath(each, base), _hash(each)) for each in scripts)

@@ -23,16 +23,19 @@ _CUT = re.compile(r"(?<!\.)\.{3,}+|…|\n?\[[\d,]+ characters left out\]\n?")
 #: What colours, and the wrapping of a long line or literal, put inside a value.
 _BREAK = re.compile(r"""(\x1b\[[\d;]*m|['"]?\r?\n[ \t]*(?:b?['"])?)""")
 #: Code has `{password}`, `$PASSWORD` or the like there, and SQLAlchemy prints stars.
-_NO_PLACEHOLDER = r"(?![{<•]|\$[{(]|\$[A-Z_]+[@&\s]|%[s(]|\*+@)"
-_USER = rf"""://[^\s/:"<>\[]{{0,256}}:{_NO_PLACEHOLDER}(?!\d+[^\w@!$%*+=^~-])"""
-#: A password before its "@", one that is cut at its end or at its start, and one in a query.
+_NO_PLACEHOLDER = r"(?![{<•]|' ?\+|\$[{(]|\$[A-Z_]+[@&\s]|%[s(]|\*+@)"
+_USER = rf"""://[^\s/:,"<>\[]{{0,256}}:{_NO_PLACEHOLDER}(?!\d+[^\w@!#$%&*+=^~-])"""
+_SECRET_FIELD = "password|passwd|pwd|(?:access_)?token|api_?key|client_secret|AccountKey|sig"
+#: A password before its "@", one that is cut at its end or at its start, one in a query or a
+#: connection string, and one in libpq's form.
 _IN_URL = [
     re.compile(pattern)
     for pattern in (
         rf"""{_USER}((?:(?!://)[^\s@"<>]){{1,4096}}+(?:@[^\s/@'",<>]{{1,256}}){{0,4}})@""",
         rf"""{_USER}([^\s/@"<>]{{1,256}}?)(?:{_CUT.pattern})""",
-        rf"""(?:{_CUT.pattern})([^\s/@'"<>]{{1,256}})@\w""",
-        rf"""[?&;](?i:password|passwd|pwd|token)={_NO_PLACEHOLDER}([^\s&;#'"<>\\]+)""",
+        rf"""(?:{_CUT.pattern})([^\s/@'"<>\]]{{1,256}})@\w""",
+        rf"""[?&;](?i:{_SECRET_FIELD})={_NO_PLACEHOLDER}([^\s&;#'"<>\\]+)""",
+        rf"""\b(?:host|port|user|dbname)=[^\s,]+ +password={_NO_PLACEHOLDER}([^\s'"<>\\]+)""",
     )
 ]
 

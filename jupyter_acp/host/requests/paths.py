@@ -1,10 +1,12 @@
 """Which paths a rule's pattern covers: narrowly to allow, and widely to deny."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from jupyter_core.paths import jupyter_config_dir, jupyter_data_dir, jupyter_runtime_dir
@@ -23,6 +25,8 @@ _GUARDED = (
     ".claude.json",
     *(each.rstrip("/") for each in folder_settings_patterns()),
 )
+#: How many files behind one wildcard, or in one folder, are looked at. Data can be endless.
+_MOST_FILES = 1000
 
 
 class Folders:
@@ -54,8 +58,23 @@ class Folders:
         """As git would ignore it, under any spelling. A folder may count `with_contents`."""
         if with_contents and self._split(pattern)[0].is_relative_to(self._spellings(path)[-1]):
             return True
-        ignoring = _matcher(re.sub(r"^[!#]", r"\\\g<0>", pattern.removeprefix("./").rstrip("/")))
-        return self.matches(pattern, path) or any(map(ignoring.match_file, self._relative(path)))
+        ignoring = _matcher(re.sub(r"^[!#]", r"\\\g<0>", pattern.removeprefix("./").rstrip("/\\")))
+        if self.matches(pattern, path) or any(map(ignoring.match_file, self._relative(path))):
+            return True
+        top = self._spellings(path)[-1]
+        walk = os.walk(top) if with_contents else ()
+        below = (os.path.join(at, name) for at, folders, files in walk for name in folders + files)
+        return any(
+            self.may_match(pattern, each, with_contents=False)
+            for each in islice(below, _MOST_FILES)
+        )
+
+    def expand(self, word: str, places: list[str]) -> Iterator[str]:
+        """The files that a wildcard stands for, in any of those folders."""
+        for place in dict.fromkeys(places):
+            if re.search(r"[*?[]", word) and "\0" not in place + word:
+                found = glob.iglob(word, root_dir=os.path.join(self._cwd, place))
+                yield from (os.path.join(place, each) for each in islice(found, _MOST_FILES))
 
     def may_hold(self, pattern: str, path: str) -> bool:
         """Whether `path`, or any file that could lie below it, may match."""

@@ -53,6 +53,8 @@ class Requests:
         self.superior: Callable[[Question], asyncio.Future[Request]] | None = None
         #: For a delegate: its caller's, whose deny rules hold for it too.
         self.callers: Requests | None = None
+        #: By delegate, the folder that it works in.
+        self.delegate_folders: dict[str | None, str] = {}
         self._passed_up: list[asyncio.Future[Request]] = []
 
     def ask(
@@ -122,14 +124,16 @@ class Requests:
         state, inherited = self._journal.state, self.callers.deny_rules if self.callers else []
         return [*state.options["deny"], *state.agent.deny, *inherited]
 
-    def denial(self, call: ToolCall, more: Sequence[str] = (), *, asked: bool = True) -> str:
+    def denial(
+        self, call: ToolCall, more: Sequence[str] = (), *, asked: bool = True, start: str = ""
+    ) -> str:
         """The rule that denies `call`, in words. `all` bars no read that was not asked about."""
         state = self._journal.state
         for rule in parse_rules([*state.options["deny"], *state.agent.deny, *more]):
             spared = not asked and rule.text == "all" and call.kind in READING_KINDS
-            if not spared and rule.denies(call, state.folders):
+            if not spared and rule.denies(call, state.folders, start):
                 return f"rule --deny {shlex.quote(rule.text)}"
-        return self.callers.denial(call, asked=asked) if self.callers else ""
+        return self.callers.denial(call, asked=asked, start=state.cwd) if self.callers else ""
 
     def apply_rules(self) -> None:
         for entry in list(self.open.values()):
@@ -162,7 +166,8 @@ class Requests:
         state, request, call = self._journal.state, entry.request, entry.request.call
         if call is None:
             return False
-        if denial := self.denial(call, entry.question.deny):
+        start = self.delegate_folders.get(entry.question.child, "")
+        if denial := self.denial(call, entry.question.deny, start=start):
             self._reject(request, denial)
             return True
         rules = parse_rules([*state.options["allow"], *state.agent.allow])

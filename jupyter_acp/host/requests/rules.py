@@ -1,5 +1,6 @@
 """`--allow` and `--deny` rules: `all`, `KIND`, `KIND:PATH-GLOB` and `execute:COMMAND`."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from ...errors import UsageError
 from ...transcript.entries import TOOL_KINDS, WRITING_KINDS, ToolCall
+from ...transcript.values import mapping, string
 from . import shell
 from .paths import Folders
 
@@ -41,19 +43,23 @@ class Rule:
             for path in call.paths
         )
 
-    def denies(self, call: ToolCall, folders: list[str]) -> bool:
-        """If anything that the call touches matches, however it is spelled."""
+    def denies(self, call: ToolCall, folders: list[str], start: str = "") -> bool:
+        """If anything that the call touches matches, however it is spelled.
+
+        A delegate's relative paths have a `start` of their own.
+        """
         if not self.pattern:
             return self._stops(kind_of(call))
         if self.kind == "execute":
             return shell.may_run(shlex.split(self.pattern), call.command)
         around = Folders(folders)
         if call.kind == "search" and self._stops("search"):  # It shows lines of all below.
-            return any(around.may_hold(self.pattern, path) for path in call.paths or ["."])
+            searched = (_from(start, path) for path in call.paths or ["."])
+            return any(around.may_hold(self.pattern, path) for path in searched)
         return any(
             self._stops(kind)
             and around.may_match(self.pattern, path, with_contents=kind in ("delete", "move"))
-            for path, kind in _touched(call)
+            for path, kind in _touched(call, around, start)
         )
 
     def _covers(self, kind: str) -> bool:
@@ -89,11 +95,24 @@ def rule_for(call: ToolCall, folders: list[str]) -> str:
     return next((rule.text for rule in candidates if rule.allows(call, folders)), "all")
 
 
-def _touched(call: ToolCall) -> Iterator[tuple[str, str]]:
+def _from(folder: str, path: str) -> str:
+    return os.path.join(folder, os.path.expanduser(path))
+
+
+def _touched(call: ToolCall, around: Folders, start: str) -> Iterator[tuple[str, str]]:
     """Each path with the kind of use that is made of it. A command's are guessed from its words."""
-    yield from ((path, kind_of(call)) for path in call.paths)
-    for path, kind in shell.files_named(call.command):
-        yield from [(path, kind), (path, "read")] if path else ()
+    yield from ((_from(start, path), kind_of(call)) for path in call.paths)
+    given = mapping(call.raw_input)
+    places = [_from(start, string(given.get("cwd") or given.get("workdir")))]
+    for entered in shell.folders_entered(call.command):
+        places.append(_from(places[-1], entered))
+    # `cd build && rm *` spares the folder that it starts in.
+    wild_places = (call.command.startswith("cd ") and places[1:]) or places
+    for word, kind, wild in dict.fromkeys(shell.files_named(call.command)):
+        name = os.path.expanduser(word)
+        paths = [os.path.join(place, name) for place in places if name]
+        for path in [*paths, *(around.expand(name, wild_places) if wild else ())]:
+            yield from [(path, kind), (path, "read")]
 
 
 def _parse(text: str) -> Rule:

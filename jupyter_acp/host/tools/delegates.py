@@ -104,6 +104,7 @@ class Delegates:
         self._started += 1
         name = f"{runner}-{self._started}"
         child = self._running[name] = self._hire(launch)
+        self._requests.delegate_folders[name] = launch.cwd
         child.journal.learn(self._journal.mask.secrets)  # Its caller may tell it any of them.
         with child.journal.editing() as state:
             state.name, state.title = name, f"Delegate of {parent.name}"
