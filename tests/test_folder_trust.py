@@ -17,7 +17,7 @@ from jupyter_acp.catalog.folders.parsing import risky_parts
 from jupyter_acp.catalog.folders.scanning import scan
 from jupyter_acp.catalog.folders.sources import SOURCES
 from jupyter_acp.errors import AgentError, UsageError
-from tests.support.mock import command_call, script
+from tests.support.mock import command_call, script, select
 
 SETTINGS, LOCAL = ".claude/settings.json", ".claude/settings.local.json"
 HELLO = script(["say", "Hello."])
@@ -46,6 +46,11 @@ def refusal(call, *args, **options):
 
 def found(preset, folder="."):
     return [each.text for each in scan(SOURCES[preset], folder, [os.environ["HOME"]])]
+
+
+@pytest.fixture(autouse=True)
+def asking_mode(mock):
+    mock.configure(session={"configOptions": [select("mode", "mode", "default")]})
 
 
 @pytest.fixture

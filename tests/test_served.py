@@ -50,6 +50,13 @@ def test_a_deny_rule_stops_a_read_under_any_name(mock, project, file):
     assert said(turn).count("refused by the rule --deny read:secrets.txt") == 3
 
 
+def test_a_terminals_folder_counts_for_a_deny_rule(mock, project):
+    (project / "data").mkdir()
+    shell = {"command": "cat raw.csv", "cwd": str(project / "data")}
+    turn = mock.start(deny="read:data/raw.csv").prompt(script(["call", "terminal/create", shell]))
+    assert "refused by the rule --deny read:data/raw.csv" in said(turn)
+
+
 def test_denying_everything_stops_writes_and_commands_that_were_not_asked_about(mock, file):
     steps = [write(file, "gone"), ["call", "terminal/create", {"command": "rm f.py"}], read(file)]
     turn = mock.start(permissions="deny").prompt(script(*steps))

@@ -94,6 +94,7 @@ class _Retelling:
     def _asked(self, call: ToolCall) -> Json:
         """A call that is shown under its request, which is titled apart."""
         fields = self._fields(call)
+        del fields["status"]  # A call that had ended would not be announced again, but doubled.
         if call.title != call.command:
             fields.pop("title", None)
         said = "\n\n".join(string(dig(item, "content", "text")) for item in call.content).strip()
@@ -117,7 +118,8 @@ class _Retelling:
             link = {"type": "terminal", "terminalId": terminal}
             fields["content"] = [*fields.get("content", []), link]
         use = _use(call)
-        yield ToolStep(fields, use) if use else _update("tool_call", **fields)
+        verb = "tool_call_update" if call.id in self._shown_by else "tool_call"
+        yield ToolStep(fields, use) if use else _update(verb, **fields)
         if code:
             yield records.TerminalOutput(terminal, "", {"exitCode": code})
 

@@ -93,7 +93,8 @@ class Terminals:
 
     def create(self, params: Json) -> Json:
         line = _line(params)
-        call = ToolCall(kind="execute", title=f"Running {line}", raw_input={"command": line})
+        given = {"command": line, "cwd": string(params.get("cwd"))}
+        call = ToolCall(kind="execute", title=f"Running {line}", raw_input=given)
         self._serving.admit(params, call)
         if MASK in line:
             refusal = f"{clipped(line)} was not run: it has a mask where a secret was."

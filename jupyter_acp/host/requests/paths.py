@@ -21,7 +21,7 @@ _GUARDED = (
     *(".envrc", ".bash*", ".zsh*", ".zprofile", ".zlogin", ".profile", ".Rprofile", ".condarc"),
     *(".npmrc", ".ssh", ".aws", ".config", ".local", "LaunchAgents"),
     *(".jupyter", ".ipython", "jupyter_*config.*", "ipython_*config.*", "acp_agents.json"),
-    *("site-packages", "sitecustomize.py", "usercustomize.py", "**/bin/activate*"),
+    *("site-packages", "sitecustomize.py", "usercustomize.py", "**/bin/activate*", ".venv"),
     ".claude.json",
     *(each.rstrip("/") for each in folder_settings_patterns()),
 )
