@@ -5,12 +5,17 @@ nothing of ours, to start quickly.
 """
 
 import contextlib
+import errno
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+#: The file or its folder is someone else's; it is mounted by itself, as into a container; or its
+#: owner cannot be named here.
+_CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EROFS, errno.EINVAL, errno.ENOTSUP)
 
 
 def rewrite(path: Path, data: bytes) -> None:
@@ -19,8 +24,9 @@ def rewrite(path: Path, data: bytes) -> None:
         if path.stat().st_nlink == 1:
             _swap(path, data)
             return
-    except PermissionError:  # It is someone else's, or so is its folder.
-        pass
+    except OSError as error:
+        if error.errno not in _CANNOT_SWAP:
+            raise
     _in_place(path, data)
 
 

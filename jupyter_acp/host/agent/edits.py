@@ -35,6 +35,7 @@ class Edits:
         """Before the user is asked. None means that the answer is no, and nobody need be asked."""
         versions = await self._versions(call)
         for path, version in versions.items():
+            self._explanations.pop(path, None)  # It has tried again, and the user may now say no.
             new = "".join(d.new_text for d in call.diffs if self._full(d.path) == path)
             old = "".join(d.old_text or "" for d in call.diffs if self._full(d.path) == path)
             if adds_mask(old or version.text or "", new):
@@ -55,8 +56,6 @@ class Edits:
                 advice = "The user did not reject it. Read the file again, and redo your edit."
                 self._decline(path, "the file changed while the request waited", advice)
                 return False
-        for path in before:
-            self._explanations.pop(path, None)
         return True
 
     def take_explanations(self) -> list[str]:

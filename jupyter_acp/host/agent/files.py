@@ -11,7 +11,7 @@ from ...rpc import INTERNAL_ERROR, INVALID_PARAMS, NOT_FOUND, RpcError
 from ...storage import write_file
 from ...transcript.entries import ToolCall
 from ...transcript.masks import adds_mask
-from ...transcript.merging import merge
+from ...transcript.merging import as_last_seen, merge, with_endings_of
 from ...transcript.values import Json, number, string
 from ..pages import Pages
 from .serving import MASK_ADVICE, Serving
@@ -23,7 +23,7 @@ _LARGEST_KEPT = 8 << 20
 class Files:
     def __init__(self, serving: Serving, pages: Pages, config: AcpConfig) -> None:
         self._serving, self._pages, self._config = serving, pages, config
-        #: What the agent takes each file that it has read through us to hold.
+        #: What the agent takes each file that it has read or written through us to hold.
         self._known: dict[Path, str] = {}
         #: Whether the agent has shown that it uses us for its files, and not the disk.
         self.in_use = False
@@ -37,7 +37,10 @@ class Files:
         limit = self._config.max_record_bytes
         result = await asyncio.to_thread(read_text, path, params, limit, whole)
         if whole is not None:
-            self._known[path] = whole
+            base, shown = self._known.get(path, whole), result["content"]
+            start = _first_line(params) - 1
+            window = range(start, start + len(io.StringIO(shown).readlines()))
+            self._known[path] = whole if shown == whole else as_last_seen(base, whole, window)
         return result
 
     async def write(self, params: Json) -> Json:
@@ -57,7 +60,7 @@ class Files:
                 await asyncio.to_thread(write_file, path, merged.encode())
         except OSError as error:
             raise RpcError(INTERNAL_ERROR, f"{path} cannot be written: {error.strerror}") from error
-        if path in self._known:
+        if self.in_use:  # Otherwise it may read the disk again, and we would not know.
             self._known[path] = content
         self._pages.reload(str(path))
         return {}
@@ -75,6 +78,7 @@ class Files:
         base = self._known.get(path)
         if base is None or now is None or now in (base, content):
             return content
+        base, content = with_endings_of(now, base), with_endings_of(now, content)
         merged = merge(base, now, content)
         if merged is None:
             reason = "the same lines have changed since the agent read it"
@@ -115,10 +119,14 @@ def text_of(path: Path) -> str | None:
         return None
 
 
+def _first_line(params: Json) -> int:
+    return max(1, int(number(params.get("line")) or 1))
+
+
 def read_text(path: Path, params: Json, max_bytes: int, whole: str | None) -> Json:
     if not path.is_file():
         raise RpcError(NOT_FOUND, f"Resource not found: {path}")
-    first = max(1, int(number(params.get("line")) or 1))
+    first = _first_line(params)
     limit = number(params.get("limit"))
     lines, size = [], 0
     try:

@@ -107,7 +107,7 @@ class Process:
 
     async def survivors(self) -> list[psutil.Process]:
         """What it started that is still running."""
-        family = await asyncio.to_thread(watchdog.marked, self._mark)
+        family = await asyncio.to_thread(watchdog.marked, self._mark, self.pid)
         return [each for each in family if self.is_alive(each)]
 
     @staticmethod

@@ -25,13 +25,15 @@ def signal_group(pid: int, *, force: bool) -> None:
             os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
 
 
-def marked(mark: str) -> "list[Process]":
+def marked(mark: str, group: int | None = None) -> "list[Process]":
+    """`group` finds those too that have cleared or overwritten their environment."""
     import psutil
 
     found = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if process.environ().get(MARK_VARIABLE) == mark:
+            grouped = group and sys.platform != "win32" and os.getpgid(process.pid) == group
+            if grouped or process.environ().get(MARK_VARIABLE) == mark:
                 found += [process, *process.children(recursive=True)]
     return found
 
