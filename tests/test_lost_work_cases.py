@@ -127,7 +127,17 @@ def test_a_file_that_is_mounted_by_itself_can_be_written(project):
 
 def test_an_agents_code_cannot_end_the_kernel_but_its_workers_end(kernel, mock):
     kernel.ok(f"%acp start --allow all {mock.line}\nkept = 1")
-    pool = "import multiprocessing as m\nwith m.get_context('fork').Pool(2) as p: x = p.map(abs, [-7])"
+    pool = (
+        "import multiprocessing as m\nwith m.get_context('fork').Pool(2) as p: x = p.map(abs, [-7])"
+    )
     codes = ["exit()", "quit()", "exit", "get_ipython().run_cell('exit()')", pool]
     kernel.ok(prompt_cell(*(["tool", "run_python", {"code": code}] for code in codes)))
     assert "1 [7]" in kernel.ok("print(kept, x)")
+
+
+def test_a_check_that_could_never_fail_is_refused(kernel, mock):
+    kernel.ok(f"%acp start {mock.line}\nx = 'b'")
+    for check in (r'"x == \"a\""', '"(x == 1, x == 2)"', '"(c == 1 for c in x)"'):
+        assert "cannot be a check" in kernel.run(f"%%acp --until {check}\nFix it").error
+    assert '--until "len(x) /2 > 5"' in kernel.run("%acp ask --until len(x) /2 > 5 fix it").error
+    assert mock.prompts == []

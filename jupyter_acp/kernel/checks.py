@@ -18,11 +18,13 @@ from . import modules
 class Check:
     def __init__(self, shell: InteractiveShell, session: Session, until: str | None) -> None:
         try:
-            ast.parse(until or "0", mode="eval")
+            tree = ast.parse(until or "0", mode="eval")
         except SyntaxError as error:
             raise UsageError(
                 f"--until {until!r} is not a Python expression: {error.msg}."
             ) from None
+        if advice := _never_false(tree.body):
+            raise UsageError(f"--until {until} cannot be a check, since it is {advice}.")
         self._shell, self._folder, self._until = shell, session.cwd, until
         self._stamps = modules.stamps(self._folder)
         self._count = 0
@@ -57,3 +59,15 @@ class Check:
         reloaded = f", with {', '.join(edited)} reloaded" if edited else ""
         text = f"Check {self._count} {'passed' if passed else 'failed'}{reloaded}: {expression}"
         return [Remark(text, "success" if passed else "warning", report)]
+
+
+def _never_false(node: ast.expr) -> str:
+    """What a check is that would pass whatever the agent did, and how to mend it."""
+    match node:
+        case ast.Constant(value=str()):
+            return "a string. Use one kind of quote around it and the other inside, with no \\"
+        case ast.Tuple(elts=[_, *_]):
+            return "a tuple. Join its parts with `and`"
+        case ast.GeneratorExp():
+            return "a generator. Put it in all() or any()"
+    return ""

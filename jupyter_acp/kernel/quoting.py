@@ -9,7 +9,7 @@ _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 #: The kinds of value, by their names in the help, that are Python.
 _PYTHON = ("EXPR", "TYPE")
 _OPERATOR = re.compile(r"[=<>&|]|!=")
-_MENTION_OR_COMMAND = re.compile(r"[@/]\w")
+_MENTION_OR_COMMAND = re.compile(r"@\w|/[^\W\d]")
 _MOST_WORDS = 50
 
 

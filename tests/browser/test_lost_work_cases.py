@@ -62,3 +62,20 @@ def test_a_reload_after_a_rename_brings_back_an_unsaved_cell(lab, mock):
     lab.visit(f"{lab.folder.name}/named.ipynb")
     lab.until(lambda: source in lab.sources())
     lab.saved_text(1, "plum")
+
+
+def test_an_editor_takes_an_edit_that_the_agent_wrote_by_itself(lab, mock):
+    (file := lab.folder / "f.py").write_text(OLD)
+    steps = [["ask", edit_call(file, "A = 1", "A = 100")], ["write_file", str(file), NEW]]
+    lab.start(mock, prompt_cell(*steps))
+    lab.open_document("f.py")
+    lab.page.locator(".jp-FileEditor .cm-content").click()
+    lab.page.keyboard.press("Control+End")
+    lab.page.keyboard.type("MINE = 3")
+    lab.open_document("analysis.ipynb")
+    lab.run(1)
+    lab.button("Yes").click()
+    lab.open_document("f.py")
+    holds(lab, f"{NEW}MINE = 3")
+    save(lab)
+    assert file.read_text() == f"{NEW}MINE = 3"

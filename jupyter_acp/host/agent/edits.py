@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...rpc import RpcError
-from ...transcript.entries import ToolCall
+from ...transcript.entries import WRITING_KINDS, ToolCall
 from ...transcript.masks import adds_mask
+from ...transcript.turn import TurnState
 from .files import Files, confine, text_of
 from .serving import MASK_ADVICE, Serving
 
@@ -57,6 +58,12 @@ class Edits:
                 self._decline(path, "the file changed while the request waited", advice)
                 return False
         return True
+
+    def show(self, turn: TurnState) -> None:
+        """An editor that missed the agent's own write could only overwrite it, or be reverted."""
+        edits = (call for call in turn.of(ToolCall) if call.kind in WRITING_KINDS)
+        for path in {path for call in edits if not call.rejected for path in call.paths}:
+            self._files.show(self._full(path))
 
     def take_explanations(self) -> list[str]:
         """What the agent should be told of edits that it has not made since."""

@@ -65,6 +65,11 @@ class Files:
         self._pages.reload(str(path))
         return {}
 
+    def show(self, path: Path) -> None:
+        """Bring what a file holds into its open documents."""
+        if os.path.isfile(path):
+            self._pages.reload(str(path))
+
     async def obstacle(self, path: str) -> str:
         """Why we would not write that file just now, in words for the user."""
         if await self._pages.unsaved_text(path) is not None:

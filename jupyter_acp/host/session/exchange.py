@@ -119,6 +119,8 @@ class Exchange(Job):
             meter.cancel()
             self._agent = None
             self._delegates.cancel()
+            if not agent.launch.spec.remote:
+                agent.edits.show(turn)
 
     async def _pause_when_over_budget(self, turn: TurnState) -> None:
         """The protocol has no pause, so the turn is cancelled and later told to go on."""
