@@ -23,7 +23,9 @@ def test_the_pages_types_are_those_of_python():
 
 def test_every_command_has_its_handler():
     for_host = {
-        name for name, each in DECLARED.items() if each.kind.__module__ == commands.__name__
+        name
+        for name, each in DECLARED.items()
+        if each.kind.__module__.startswith(commands.__name__)
     }
     assert set(HANDLERS.by_name) == for_host
 

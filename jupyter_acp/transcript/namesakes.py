@@ -53,7 +53,8 @@ def asked(turn: TurnState, calls: list[ToolCall], told: ToolCall) -> ToolCall | 
     fitting = [
         call
         for call in calls
-        if not (call.finished or call.rejected or differ(turn, call, told))
+        if (not call.finished or call.status == told.status)
+        and not (call.rejected or differ(turn, call, told))
         and (call.id not in turn.asked_about or _asks_again(turn, call, told))
     ]
     if not fitting:

@@ -94,7 +94,8 @@ def test_a_file_write_never_destroys_unsaved_work(lab, mock):
     mock.release("go")
     lab.finished(1)
     text = lab.saved_text(1, '{"content": "typed"}')
-    assert (text.count("unsaved changes"), (lab.folder / "a.py").read_text()) == (2, "clean")
+    # For each write, the user is told and so is the agent.
+    assert (text.count("unsaved changes"), (lab.folder / "a.py").read_text()) == (4, "clean")
     lab.command("docmanager:save")
     expect(lab.page.get_by_role("dialog")).to_contain_text("changed on disk")
 

@@ -1,7 +1,6 @@
 """The job of an ordinary turn: its prompt goes to the agent, and the agent works until it stops."""
 
 import asyncio
-import time
 from itertools import takewhile
 
 from ...errors import AcpError
@@ -79,7 +78,8 @@ class Exchange(Job):
             agent = await self._lifecycle.ready()
             reason = await self._send(turn, agent, agent.content(["\n\n".join(more)], [])[0])
         agent.edits.take_explanations()
-        return End(reason, at=time.time())  # Lingering is no part of the time that it took.
+        # Lingering is no part of the time that it took.
+        return End(reason, at=self._journal.clock.now())
 
     def interrupt(self, turn: TurnState) -> bool:
         if self._agent:
