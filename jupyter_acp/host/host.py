@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import gc
 import time
 import uuid
 from collections import deque
@@ -189,7 +190,12 @@ class Host:
             spawn(asyncio.to_thread(warm_up))
 
     def _tool_server(self) -> Endpoint:
-        self._endpoint = self._endpoint or Endpoint()
+        if self._endpoint is None:
+            self._endpoint = Endpoint()
+            if self.jupyter:
+                # The server's modules are all loaded then. Each full collection would go through
+                # them again, and stall a turn for a quarter of a second.
+                self._endpoint.started.add_done_callback(lambda _: gc.freeze())
         return self._endpoint
 
     def _journal(self, log: SessionLog) -> Journal:
