@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
-import os
 import gc
+import os
 import time
 import uuid
 from collections import deque

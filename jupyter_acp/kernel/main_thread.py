@@ -9,6 +9,7 @@ import contextlib
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -20,6 +21,7 @@ from ..errors import AcpError
 T = TypeVar("T")
 #: How long work waits for a busy kernel whose worker is waiting for the agent.
 _DEADLOCK_SECONDS = 3
+_BETWEEN_FRAMES_SECONDS = 2
 _DRAIN = (
     "__import__('jupyter_acp.kernel.frontend', fromlist=['_'])"
     ".frontend_of(__import__('IPython').get_ipython()).main_thread.drain()"
@@ -38,8 +40,14 @@ class MainThread:
 
     async def run(self, work: Callable[[], T]) -> T:
         """Cancelling this drops the work, or interrupts it if it has begun."""
-        if not (self._connection_file or self._waiters):
-            raise AcpError("The user's Python is busy or at its prompt, so it cannot be used now.")
+        # A caller who follows a turn stops waiting for a moment, to show each frame.
+        deadline = time.monotonic() + _BETWEEN_FRAMES_SECONDS
+        while not (self._connection_file or self._waiters):
+            if time.monotonic() > deadline:
+                raise AcpError(
+                    "The user's Python is busy or at its prompt, so it cannot be used now."
+                )
+            await asyncio.sleep(0.01)
         future: Future[T] = Future()
         self._jobs.append((work, future))
         self._summon()
